@@ -31,8 +31,8 @@ lab: $(VENV)/.lab ## Open the explorers in JupyterLab
 	@$(RUN) jupyter lab --ServerApp.root_dir=. $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS) \
 		nbs/tutorials/explorers.ipynb
 
-docs: $(VENV)/.dev .tools/bin/quarto .tools/katex ## Build the site into _docs
-	@$(RUN) python nbs/_tools/build.py site --jobs $(JOBS)
+docs: $(VENV)/.dev .tools/bin/quarto .tools/katex ## Build the site into _docs; NB="nbs/..." redoes just those pages
+	@$(RUN) python nbs/_tools/build.py site --jobs $(JOBS) $(NB)
 
 check-docs: docs ## Build the site, then check its links, maths and layout
 	@$(RUN) pytest -n $(JOBS) -m site tests/test_site.py $(ARGS)

@@ -1,0 +1,64 @@
+"""The nbdev processors that turn a notebook into a page of the site."""
+
+import ast
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from fastcore.nbio import NbCell, mk_cell
+from nbdev.processors import FilterDefaults
+
+OPENING = re.compile(r"(?P<title># .*)\n+(?P<description>(?:> .*\n?)+)(?P<rest>(?s:.*))")
+# These need a kernel, and make Quarto load scripts from a CDN.
+LIVE_OUTPUTS = {"application/vnd.jupyter.widget-view+json", "application/javascript"}
+
+
+class PageFilter(FilterDefaults):
+    """nbdev's processors, less those that pyproject.toml skips, and ours."""
+
+    def __init__(self, page: Path, *, for_site: bool) -> None:
+        self.page, self.for_site = page, for_site
+
+    def xtra_procs(self) -> list[Callable[[NbCell], None]]:
+        return [drop_live_outputs, mark_exports] if self.for_site else [drop_live_outputs]
+
+    def __call__(self, nb: Any) -> None:
+        # nbdev keeps only the title and one line of description from the first cell, so move the rest out.
+        opening = OPENING.match(nb.cells[0].source)
+        if opening is None:
+            raise ValueError(f"nbs/{self.page} must start with '# Title' and '> description'.")
+        description = " ".join(line[2:] for line in opening["description"].splitlines())
+        below = source_line(self.page, nb.cells) if self.for_site else description
+        nb.cells[:1] = [
+            mk_cell(f"{opening['title']}\n\n> {description}", "markdown"),
+            mk_cell(f"{below}\n\n{opening['rest']}", "markdown"),
+        ]
+        super().__call__(nb)
+
+
+def source_line(page: Path, cells: list[NbCell]) -> str:
+    """The line under a page's title: the link to its notebook, and the module that it becomes."""
+    href = "../" * (len(page.parts) - 1) + f"notebooks/{page.as_posix()}"
+    parts = [f'<a href="{href}" download><i class="bi bi-download"></i> Download this notebook</a>']
+    for cell in cells:
+        if module := cell.directives.get("default_exp"):
+            parts.append(f"<span>Source of <code>mmlit/{module.replace('.', '/')}.py</code></span>")
+    return f'```{{=html}}\n<p class="page-source">{" ".join(parts)}</p>\n```'
+
+
+def drop_live_outputs(cell: NbCell) -> None:
+    if cell.cell_type == "code":
+        cell.outputs = [out for out in cell.outputs if LIVE_OUTPUTS.isdisjoint(out.get("data", {}))]
+
+
+def mark_exports(cell: NbCell) -> None:
+    """Set the package's code apart from the checks, fold its imports, and anchor each definition."""
+    if cell.cell_type != "code" or "exports" not in cell.directives_:
+        return
+    statements = ast.parse(cell.source).body
+    names = [node.name for node in statements if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    options = [f"classes: {' '.join(['exported', *(f'defines-{name}' for name in names)])}"]
+    if all(isinstance(node, ast.Import | ast.ImportFrom) for node in statements):
+        options += ["code-fold: true", "code-summary: Imports"]
+    cell.source = "".join(f"#| {option}\n" for option in options) + cell.source

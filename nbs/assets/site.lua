@@ -1,0 +1,37 @@
+-- Quarto filter for the site: links public names to the API reference, anchors definitions, frames tables.
+
+local file = io.open(quarto.project.directory .. "/api/links.json")
+local entries = file and quarto.json.decode(file:read("a")) or {}
+local page = "/" .. pandoc.path.make_relative(quarto.doc.input_file, quarto.project.directory) .. "#"
+local linked = {}
+
+local function leave(element)
+  return element, false
+end
+
+return {
+  traverse = "topdown",
+  Link = leave,
+  Header = function(header)
+    linked = {}
+    return leave(header)
+  end,
+  -- The first mention of a name in each section becomes a link.
+  Code = function(code)
+    local target = entries[code.text:match("^[%w_.]+%(") and code.text:match("^[%w_.]+") or code.text]
+    if target and #code.classes == 0 and not linked[target] and target:sub(1, #page) ~= page then
+      linked[target] = true
+      return pandoc.Link(code, target), false
+    end
+  end,
+  -- A cell with the class defines-NAME can be linked to as #code-NAME.
+  Div = function(div)
+    for _, class in ipairs(div.classes) do
+      local name = class:match("^defines%-(.+)")
+      if name then
+        div.content:insert(1, pandoc.RawBlock("html", '<span class="code-anchor" id="code-' .. name .. '"></span>'))
+      end
+    end
+    return div
+  end,
+}
