@@ -19,12 +19,21 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch, check_random_state, check_scalar
 
-# %% ../nbs/datasets.ipynb #69a8ad7d
+# %% ../nbs/datasets.ipynb #7746d7e4
 def load_spambase(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
     """Load Spambase: 4,601 e-mails by 57 features, with target 1 for spam.
 
-    Returns a Bunch of `data`, `target`, `feature_names`, `target_names` and `DESCR`, or `(data, target)` with
-    `return_X_y`. With `as_frame`, these two are a pandas DataFrame and Series.
+    Parameters
+    ----------
+    return_X_y : bool, default=False
+        Return only `(data, target)`.
+    as_frame : bool, default=False
+        Give `data` and `target` as a pandas DataFrame and Series.
+
+    Returns
+    -------
+    Bunch
+        With `data`, `target`, `feature_names`, `target_names`, and the credit and licence in `DESCR`.
     """
     folder = files("mmlit") / "data"
     with (folder / "spambase.csv.gz").open("rb") as file:
@@ -43,7 +52,7 @@ def load_spambase(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
         DESCR=(folder / "spambase.txt").read_text(encoding="utf-8"),
     )
 
-# %% ../nbs/datasets.ipynb #0da2bc9d
+# %% ../nbs/datasets.ipynb #d682654f
 _Curve = Callable[[ArrayLike], np.ndarray]
 
 _CURVES: dict[str, tuple[_Curve, _Curve]] = {  # name: (T, its inverse)
@@ -63,10 +72,21 @@ def _curve_and_inverse(distortion: str) -> tuple[_Curve, _Curve]:
 
 
 def true_curve(distortion: str = "exponential") -> Callable[[ArrayLike], np.ndarray]:
-    """The curve on [0, 1] that makes the data of `make_distorted` linearly separable."""
+    """The curve that makes the data of `make_distorted` linearly separable.
+
+    Parameters
+    ----------
+    distortion : {"linear", "exponential", "sqrt"}, default="exponential"
+        The problem's name.
+
+    Returns
+    -------
+    callable
+        An increasing, elementwise function from [0, 1] onto [0, 1].
+    """
     return _curve_and_inverse(distortion)[0]
 
-# %% ../nbs/datasets.ipynb #236690c0
+# %% ../nbs/datasets.ipynb #0afd6fb3
 def make_distorted(
     n_samples: int = 200,
     *,
@@ -77,8 +97,25 @@ def make_distorted(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sample points that a line separates once `true_curve(distortion)` is applied to both coordinates.
 
-    `band` bounds |z₁ + z₂ − 1| before the distortion, and `noise` is the chance that a label is flipped.
-    Returns X of shape (n_samples, 2) in the unit square, and y in {0, 1}, balanced before any flips.
+    Parameters
+    ----------
+    n_samples : int, default=200
+        The number of points.
+    distortion : {"linear", "exponential", "sqrt"}, default="exponential"
+        The curve that undoes the distortion.
+    band : (float, float), default=(0.02, 0.3)
+        The least and greatest |z₁ + z₂ − 1| before the distortion.
+    noise : float, default=0.0
+        The chance that a label is flipped.
+    random_state : int, RandomState or None, default=None
+        The seed.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 2)
+        Points of the unit square.
+    y : ndarray of shape (n_samples,)
+        0 or 1, balanced before any flips.
     """
     _, distort = _curve_and_inverse(distortion)
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
@@ -142,7 +179,7 @@ def _find_images(folder: Path) -> tuple[list[Path], np.ndarray | None]:
         raise ValueError(f"{paths[0]} has no class, but other images do. Move it into a class's subfolder.")
     return paths, np.array([part[0] for part in parts])
 
-# %% ../nbs/datasets.ipynb #2c9da2b8
+# %% ../nbs/datasets.ipynb #b27b47e1
 def load_image_folder(
     path: str | os.PathLike[str],
     *,
@@ -151,14 +188,26 @@ def load_image_folder(
     normalize: bool = True,
     return_X_y: bool = False,
 ) -> Any:
-    """Turn a folder of images, with one subfolder for each class, into RGB histograms.
+    """Turn a folder of images into RGB colour histograms.
 
-    `bins` is the number of steps in each channel, and `border` the number of pixels cut from each edge. Rows
-    are shares of the image, so that its size does not matter, or pixel counts with `normalize=False`.
+    Parameters
+    ----------
+    path : str or path
+        A folder with one subfolder of images for each class, or with unlabelled images only.
+    bins : int, default=16
+        The number of equal steps in each channel, from 2 to 64.
+    border : int, default=0
+        The number of pixels cut from each edge.
+    normalize : bool, default=True
+        Give shares of the image, so that its size does not matter. Otherwise give pixel counts.
+    return_X_y : bool, default=False
+        Return only `(data, target)`.
 
-    Returns a Bunch of `data` (CSR, n_images × bins³), `target` (subfolder names, or None if there are no
-    subfolders), `target_names`, `feature_names` (each bin's central colour, as "#rrggbb") and `filenames`; or
-    `(data, target)` with `return_X_y`.
+    Returns
+    -------
+    Bunch
+        With `data` (CSR, n_images × bins³), `target` (subfolder names, or None if there are no subfolders),
+        `target_names`, `feature_names` (each bin's central colour, as "#rrggbb") and `filenames`.
     """
     check_scalar(bins, "bins", Integral, min_val=2, max_val=64)
     check_scalar(border, "border", Integral, min_val=0)
