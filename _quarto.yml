@@ -10,7 +10,7 @@ format:
     toc: true
     toc-depth: 2
     html-math-method: { method: katex, url: /katex/ }
-    grid: { sidebar-width: 280px, body-width: 880px, margin-width: 210px }
+    grid: { sidebar-width: 280px, body-width: 920px, margin-width: 210px }
     filters: [assets/site.lua]
 
 website:
@@ -27,8 +27,7 @@ website:
       - { text: From paper to code, href: paper_index.ipynb }
       - { text: API, href: api/index.ipynb }
   page-footer:
-    left: An implementation of Howard and Jebara's *Learning Large Margin Mappings*
-    right: Apache-2.0 licence
+    center: After Howard and Jebara, *Learning Large Margin Mappings*. Apache-2.0 licence.
   sidebar:
     style: docked
     collapse-level: 1

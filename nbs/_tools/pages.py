@@ -21,7 +21,11 @@ class PageFilter(FilterDefaults):
         self.page, self.for_site = page, for_site
 
     def xtra_procs(self) -> list[Callable[[NbCell], None]]:
-        return [drop_live_outputs, mark_exports] if self.for_site else [drop_live_outputs]
+        if not self.for_site:
+            return [drop_live_outputs]
+        # Where a page teaches how to use mmlit, its imports are part of the lesson.
+        teaches_use = self.page.parts[0] in ("index.ipynb", "tutorials")
+        return [drop_live_outputs, mark_exports] + ([] if teaches_use else [fold_imports])
 
     def __call__(self, nb: Any) -> None:
         # nbdev keeps only the title and one line of description from the first cell, so move the rest out.
@@ -53,12 +57,24 @@ def drop_live_outputs(cell: NbCell) -> None:
 
 
 def mark_exports(cell: NbCell) -> None:
-    """Set the package's code apart from the checks, fold its imports, and anchor each definition."""
-    if cell.cell_type != "code" or "exports" not in cell.directives_:
+    """Set the package's code apart from the checks, and name each definition for assets/site.lua."""
+    if cell.cell_type == "code" and "exports" in cell.directives_:
+        names = [node.name for node in statements(cell) if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+        classes = ", ".join(["exported", *(f"defines-{name}" for name in names)])
+        cell.source = f"#| classes: [{classes}]\n{cell.source}"
+
+
+def fold_imports(cell: NbCell) -> None:
+    """Fold away a cell that imports, and at most sets a style."""
+    if cell.cell_type != "code" or cell.outputs or "code-fold" in cell.directives_:
         return
-    statements = ast.parse(cell.source).body
-    names = [node.name for node in statements if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    options = [f"classes: {' '.join(['exported', *(f'defines-{name}' for name in names)])}"]
-    if all(isinstance(node, ast.Import | ast.ImportFrom) for node in statements):
-        options += ["code-fold: true", "code-summary: Imports"]
-    cell.source = "".join(f"#| {option}\n" for option in options) + cell.source
+    kinds = {type(node) for node in statements(cell)}
+    if kinds - {ast.Expr} and kinds <= {ast.Import, ast.ImportFrom, ast.Expr}:
+        cell.source = f"#| code-fold: true\n#| code-summary: Imports\n{cell.source}"
+
+
+def statements(cell: NbCell) -> list[ast.stmt]:
+    try:
+        return ast.parse(cell.source).body
+    except SyntaxError:  # IPython's own syntax
+        return []

@@ -86,7 +86,7 @@ def entry(name: str, value: Any) -> Iterator[str]:
     yield f"## {name} {{#{name}}}"
     yield f"``` {{.python .signature}}\n{signature(name, value)}\n```"
     yield from describe(value)
-    yield f"[Derivation and source](/{notebook_of(value)}#code-{value.__name__}){{.api-source}}"
+    yield f"[Notebook and source](/{notebook_of(value)}#code-{value.__name__}){{.api-source}}"
     if inspect.isclass(value):
         for member, function in members_of(value):
             call = member if isinstance(function, property) else signature(member, function, width=None)
