@@ -107,6 +107,8 @@ def members_of(cls: type) -> Iterator[tuple[str, Any]]:
 
 def signature(name: str, value: Any, width: int | None = SIGNATURE_WIDTH) -> str:
     """The call without annotations, since the docstring gives the types in words."""
+    if inspect.isclass(value) and issubclass(value, Exception):
+        return f"class {name}({value.__bases__[0].__name__})"
     parameters = [
         parameter.replace(annotation=parameter.empty)
         for parameter in inspect.signature(value).parameters.values()
