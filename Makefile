@@ -11,10 +11,7 @@ METADATA := pyproject.toml settings.ini setup.py requirements.lock
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 RERUN := MMLIT_RERUN=1 $(if $(DATA),MMLIT_DATA="$(abspath $(DATA))")
 EXTRAS = $(shell sed -n '/^\[extras\]/,$$s/^\([a-z0-9]*\) *=.*/\1/p' settings.ini | paste -sd, -)
-
-# $(call save,NOTEBOOKS,ENVIRONMENT) runs each notebook in a process of its own and stores its outputs.
-save = for nb in $(1); do echo "$$nb"; \
-	$(2) $(RUN) nbdev-test "$$nb" --save --cell-timeout 0 && $(RUN) nbdev-clean --fname "$$nb" || exit 1; done
+SAVE := $(RUN) python nbs/_tools/run.py
 
 .PHONY: help demo test lab docs check-docs readme run export format lint reproduce benchmark setup lock clean
 
@@ -42,7 +39,7 @@ readme: $(VENV)/.dev .tools/bin/quarto ## Write README.md from nbs/index.ipynb
 
 run: $(VENV)/.dev ## Run the notebooks NB="nbs/..." and store their outputs
 	$(if $(NB),,$(error Name a notebook, as in: make run NB=nbs/index.ipynb))
-	@$(call save,$(NB))
+	@$(SAVE) $(NB)
 
 export: $(VENV)/.dev ## Write mmlit/ from the notebooks
 	@find mmlit -name '*.py' -delete
@@ -58,10 +55,10 @@ lint: $(VENV)/.dev ## Run ruff on everything and mypy on the package
 	@$(RUN) mypy
 
 reproduce: $(VENV)/.dev ## Rerun the paper's experiments; DATA=folder adds the data sets in it
-	@$(call save,$(or $(NB),nbs/experiments/*.ipynb),$(RERUN))
+	@$(RERUN) $(SAVE) $(or $(NB),nbs/experiments/*.ipynb)
 
 benchmark: $(VENV)/.dev ## Rerun the benchmarks; takes DATA=folder, and NB="nbs/..." for just some
-	@$(call save,$(or $(NB),nbs/benchmarks/*.ipynb),$(RERUN))
+	@$(RERUN) $(SAVE) $(or $(NB),nbs/benchmarks/*.ipynb)
 
 setup: $(VENV)/.dev ## Only install the package, its extras and the development tools
 

@@ -27,7 +27,7 @@ website:
       - { text: From paper to code, href: paper_index.ipynb }
       - { text: API, href: api/index.ipynb }
   page-footer:
-    center: After Howard and Jebara, *Learning Large Margin Mappings*. Apache-2.0 licence.
+    center: After Howard and Jebara, *Learning Large Margin Mappings*
   sidebar:
     style: docked
     collapse-level: 1

@@ -13,6 +13,8 @@ from numpydoc.docscrape import NumpyDocString, Parameter
 
 TABLES = ("Parameters", "Returns", "Yields", "Attributes", "Raises", "Warns")
 SIGNATURE_WIDTH = 88
+# These open their pages; other names follow in the order of their module's `__all__`.
+LEADING = ("MonotoneSVC", "GreedyMappingSVC", "Ramps", "read_table", "align", "save", "load")
 
 
 class Page(NamedTuple):
@@ -60,15 +62,15 @@ def write_reference(folder: Path) -> None:
 
 
 def write_page(path: Path, title: str, description: str, blocks: list[str]) -> None:
-    header = (
-        f"---\ntitle: {json.dumps(title)}\ndescription: {json.dumps(description)}\nbody-classes: api\n---"
-    )
+    settings = {"title": title, "description": description, "body-classes": "api", "from": "markdown-smart"}
+    header = "\n".join(["---", *(f"{key}: {json.dumps(value)}" for key, value in settings.items()), "---"])
     path.write_text("\n\n".join([header, *filter(None, blocks)]) + "\n", encoding="utf-8")
 
 
 def public(page: Page) -> dict[str, Any]:
     module = importlib.import_module(page.module)
-    members = {name: getattr(module, name) for name in module.__all__}
+    names = [name for name in LEADING if name in module.__all__] + module.__all__
+    members = {name: getattr(module, name) for name in names}
     return {
         name: value
         for name, value in members.items()
