@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Hints', 'sheet_to_table', 'repeats']
 
-# %% ../../nbs/io/layout.ipynb #aabc2250
+# %% ../../nbs/io/layout.ipynb #c39452f0
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -21,6 +21,7 @@ from mmlit._io.names import (
     find_one,
     gives_classes,
     make_unique,
+    match,
     names_an_id,
     overlap,
     usual_orientation,
@@ -29,7 +30,7 @@ from .numbers import apply_decimal, is_missing, numbers
 from .table import Table, frame, make_table
 from .text import clean, fold, some
 
-# %% ../../nbs/io/layout.ipynb #4eecff53
+# %% ../../nbs/io/layout.ipynb #a52333c2
 @dataclass
 class Hints:
     "What is known about a table from outside it."
@@ -41,6 +42,7 @@ class Hints:
     include: Sequence[str] = ()
     sample_ids: list[list[str]] = field(default_factory=list)  # the label file's possible id columns
     feature_names: list[str] = field(default_factory=list)  # a model's
+    label_columns: list[str] = field(default_factory=list)  # the label file's, with the label's first
     missing: str = "error"
 
 # %% ../../nbs/io/layout.ipynb #197e3fcb
@@ -262,22 +264,32 @@ def _turn(sheet: Sheet, hints: Hints, notes: list[str]) -> _Grid:
     named = [j for name in hints.exclude for j in find(name, sheet.names)]
     return _by_columns(sheet, values, key, sorted({*text, *ids, *counted, *named}), notes)
 
-# %% ../../nbs/io/layout.ipynb #406bc558
-def sheet_to_table(sheet: Sheet, hints: Hints, notes: list[str]) -> Table:
-    "The unlabelled table of a sheet. A label column is among its metadata."
-    grid = _turn(sheet, hints, notes)
-    others = [*grid.annotation, grid.id_heading or ""]
-    asked = {find_one(name, grid.names, "exclude") for name in hints.exclude if not find(name, others)}
+# %% ../../nbs/io/layout.ipynb #abb65270
+def _metadata_columns(grid: _Grid, hints: Hints, notes: list[str]) -> list[int]:
+    others = [*grid.annotation, *hints.label_columns, grid.id_heading or ""]
+    names = [name for name in hints.exclude if find(name, grid.names) or not find(name, others)]
+    asked = {find_one(name, grid.names, "exclude") for name in names}
     if isinstance(hints.label, str):
         asked.add(find_one(hints.label, grid.names, "label"))
     forced = {find_one(name, grid.names, "include") for name in hints.include}
-    aside = (grid.aside | set(_text_columns(grid.cells, grid.values, hints.missing))) - forced - asked
+    aside = grid.aside | set(_text_columns(grid.cells, grid.values, hints.missing))
+    aside |= {j for name in hints.label_columns[:1] for j in find(name, grid.names)}  # a copy of the labels
+    if hints.feature_names:  # a fault does not matter in a column that the model will not see
+        faulty = set(np.flatnonzero(~np.isfinite(grid.values).all(axis=0)).tolist())
+        aside |= faulty - set(match(hints.feature_names, grid.names))
+    aside -= forced | asked
     if aside:
         notes.append(
-            f"Kept as metadata, not as features, because they hold text, ids or nothing: "
+            f"Kept as metadata, not as features, because they hold text, ids, labels or gaps: "
             f"{some((grid.names[j] for j in sorted(aside)), 10)}."
         )
-    meta = sorted(aside | asked)
+    return sorted(aside | asked)
+
+# %% ../../nbs/io/layout.ipynb #a28fee97
+def sheet_to_table(sheet: Sheet, hints: Hints, notes: list[str]) -> Table:
+    "The unlabelled table of a sheet. A label column is among its metadata."
+    grid = _turn(sheet, hints, notes)
+    meta = _metadata_columns(grid, hints, notes)
     keep = np.delete(np.arange(len(grid.names)), meta)
     if not len(keep) or not grid.ids:
         raise ValueError(

@@ -81,10 +81,10 @@ def _check_options(separator: str | None, label: Any, label_file: Any, label_id:
     if label_id is not None and label_file is None:
         raise ValueError("label_id= needs label_file=")
 
-# %% ../../nbs/io/read.ipynb #37253554
+# %% ../../nbs/io/read.ipynb #a6d1958d
 def _finish_matrix(table: Table, hints: Hints, notes: list[str]) -> Table:
     X, names = table.X, table.feature_names.tolist()
-    described = [str(name) for name in table.metadata.columns]
+    described = [*map(str, table.metadata.columns), *hints.label_columns]
     moved = [find_one(name, names, "exclude") for name in hints.exclude if not find(name, described)]
     if moved:
         keep = np.delete(np.arange(len(names)), moved)
@@ -154,7 +154,7 @@ def _name_features(table: Table) -> Table:
     X, features = with_names(table.X, names), table.feature_metadata.set_axis(names)
     return replace(table, X=X, feature_names=names, feature_metadata=features, notes=notes)
 
-# %% ../../nbs/io/read.ipynb #006f3ceb
+# %% ../../nbs/io/read.ipynb #0a522402
 def read_table(
     path: str | os.PathLike[str],
     *,
@@ -231,6 +231,7 @@ def read_table(
     if label_file is not None:
         with _blame(label_file := Path(label_file).expanduser()):
             labels = _label_sheet(label_file, column, encoding, notes)
+            hints.label_columns = [column or labels.names[-1], *labels.names]
             hints.sample_ids = [labels.column(j) for j in id_candidates(labels, column, label_id)]
     with _blame(path):
         table = replace(_read(path, hints, options, encoding, notes), notes=notes)
