@@ -115,14 +115,16 @@ def _gram(Z: Rows, rows: Array, work: Array, out: Array) -> Array:
         row_add(Z, rows[a], -1.0, work)
     return out
 
-# %% ../../nbs/mappings/design.ipynb #1e8a9d8c
+# %% ../../nbs/mappings/design.ipynb #b97a7d9d
 class Moments(NamedTuple):
     """What implicit centring needs."""
 
-    mean: Array  # the mean row
-    overlap: Array  # each row's product with the mean
-    spread: Array  # each row's squared distance from the mean
-    variance: float  # the average of those: the total variance of the features
+    mean: Array  # the weighted mean row
+    mean_square: float  # its squared length
+    overlap: Array  # each row's product with it
+    spread: Array  # each row's squared distance from it
+    variance: float  # the average spread
+    typical: float  # the geometric mean of the spreads, which long rows do not dominate
 
 
 class Design:
@@ -159,8 +161,13 @@ class Design:
 
     @cached_property
     def moments(self) -> Moments:
-        mean = self.tdot(np.full(self.shape[0], 1 / self.shape[0]))
-        overlap, squares = self.dot(mean), _squares(self.rows)
-        # The floor is the rounding error of this difference.
-        spread = np.maximum(squares - 2 * overlap + mean @ mean, 1e-14 * squares)
-        return Moments(mean, overlap, spread, float(spread.mean()))
+        squares = _squares(self.rows)
+        weight = (squares / (squares.mean() or 1) + 0.003) ** -2
+        mean = self.tdot(weight / weight.sum())
+        overlap = self.dot(mean)
+        spread = np.maximum(
+            squares - 2 * overlap + mean @ mean, 1e-14 * squares
+        )  # the floor is the rounding error
+        variance = float(spread.mean())
+        typical = float(np.exp(np.log(spread + 0.01 * variance).mean())) if variance else 0.0
+        return Moments(mean, float(mean @ mean), overlap, spread, variance, typical)

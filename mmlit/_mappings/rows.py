@@ -72,9 +72,9 @@ def as_dense(X: sp.csr_array, reason: str) -> Array:
         raise ValueError(f"{reason}, and X of shape {X.shape} is too large to make dense.")
     return X.toarray()
 
-# %% ../../nbs/mappings/rows.ipynb #bd53b758
-def merge_rows(X: sp.csr_array, labels: Array, weight: Array) -> tuple[Array, Array]:
-    """Return one index for each distinct weighted (row, label), in canonical order, and its total weight."""
+# %% ../../nbs/mappings/rows.ipynb #a3a07a1e
+def merge_rows(X: sp.csr_array, labels: Array, weight: Array) -> tuple[Array, Array, Array]:
+    """Return one index for each distinct (row, label) in canonical order, its weight, and where each row went."""
     key = X @ np.random.default_rng(0).uniform(1, 2, X.shape[1])
     order = np.lexsort((key, labels))
     order = order[weight[order] > 0]
@@ -83,9 +83,11 @@ def merge_rows(X: sp.csr_array, labels: Array, weight: Array) -> tuple[Array, Ar
     if len(suspects):
         differences = X[order[suspects]] != X[order[suspects + 1]]
         is_first[suspects + 1] = np.diff(differences.indptr) > 0
-    return order[is_first], np.add.reduceat(weight[order], np.flatnonzero(is_first))
+    merged = np.full(len(labels), -1)
+    merged[order] = np.cumsum(is_first) - 1
+    return order[is_first], np.bincount(merged[order], weight[order]), merged
 
-# %% ../../nbs/mappings/rows.ipynb #8dd25d01
+# %% ../../nbs/mappings/rows.ipynb #1d31a108
 @dataclass(frozen=True)
 class Sample:
     """A checked training set."""
@@ -96,6 +98,8 @@ class Sample:
     dense: bool  # whether the caller's X was dense
     rows: Array  # the distinct rows that carry weight, in canonical order
     weight: Array  # the total weight of each of `rows`, class weights included
+    merged: Array  # for each row of X, its place in `rows`, or −1 if it has no weight
+    groups: Any = None  # for an estimator that cross-validates, the caller's group of each row of X
 
     @classmethod
     def unlabelled(cls, X: Matrix) -> "Sample":

@@ -13,7 +13,7 @@ from .._mappings.jit import jit
 from .._mappings.rows import Array
 from .dual import Dual, SVMFit, margin_tolerance
 
-# %% ../../nbs/solvers/coordinate.ipynb #b53a833d
+# %% ../../nbs/solvers/coordinate.ipynb #90d69800
 IMBALANCE, MEAN_SCORE, W_SQUARED, OFFSET = range(4)  # the running sums: s, z̄·w, ‖w‖² and β
 
 
@@ -29,10 +29,10 @@ def _sweep(
     active: Array,
     far: float,
     seed: int,
-) -> tuple[int, float]:
-    """Update the `active` rows once. Move those that stay active to the front; return their number and the worst violation."""
+) -> tuple[int, float, float]:
+    """Update the `active` rows and move those that stay to the front. Return their number, the worst |g| and the gap."""
     s, mean_score, w_squared, beta = sums
-    mean_square, kept, worst = moments.overlap.mean(), 0, 0.0
+    kept, worst, excess, shortfall = 0, 0.0, 0.0, 0.0
     for k in range(len(active)):
         seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
         pick = k + ((seed * (len(active) - k)) >> 31)
@@ -43,33 +43,40 @@ def _sweep(
         if not blocked or abs(g) <= far:
             active[kept], kept = i, kept + 1
         if not blocked:
+            excess, shortfall = (
+                excess + max(g, 0) * alpha[i],
+                shortfall + max(-g, 0) * (dual.cost[i] - alpha[i]),
+            )
             new = min(max(alpha[i] - g / (moments.spread[i] + rho + dual.mu), 0.0), dual.cost[i])
             step, alpha[i], worst = dual.y[i] * (new - alpha[i]), new, max(worst, abs(g))
             row_add(Z, i, step, u)
-            s, mean_score = s + step, mean_score + step * (moments.overlap[i] - mean_square)
+            s, mean_score = s + step, mean_score + step * (moments.overlap[i] - moments.mean_square)
             w_squared += step * (2 * score + step * moments.spread[i])
     sums[IMBALANCE], sums[MEAN_SCORE], sums[W_SQUARED] = s, mean_score, w_squared
-    return kept, worst
+    return kept, worst, excess + min(shortfall, worst * alpha.sum())
 
-# %% ../../nbs/solvers/coordinate.ipynb #0b5908f8
+# %% ../../nbs/solvers/coordinate.ipynb #063795fa
 @jit
 def _sweeps(
     Z: Rows, moments: Moments, dual: Dual, alpha: Array, u: Array, sums: Array, tol: float, budget: float
 ) -> bool:
-    everyone, rho = np.flatnonzero(dual.cost > 0), 0.1 * moments.variance
-    active, far, boost, visits = everyone.copy(), 1.0, 1.0, 0
+    everyone, rho = np.flatnonzero(dual.cost > 0), 0.015 * moments.typical
+    active, far, boost, visits, last_complete = everyone.copy(), 1.0, 1.0, 0, np.inf
     while visits < budget:
         complete, before = len(active) == len(everyone), sums[IMBALANCE]
         visits += len(active) + 10
-        kept, worst = _sweep(Z, moments, dual, rho, alpha, u, sums, active, far, visits)
+        kept, worst, gap = _sweep(Z, moments, dual, rho, alpha, u, sums, active, far, visits)
         s = sums[IMBALANCE]
         boost = 2 * boost if s * before > 0 and abs(s) > 0.9 * abs(before) else 1.0
         sums[OFFSET] += rho * s if boost == 1 else min(max(boost * rho * s, -0.1), 0.1)
         limit = margin_tolerance(tol, sums[W_SQUARED], moments.variance)
-        settled = worst <= limit and abs(s) <= min(limit / rho, 0.1 * tol * alpha.sum())
+        value = alpha.sum() - sums[W_SQUARED] / 2
+        settled = gap <= limit * value and abs(s) <= min(3 * limit / rho, tol * value)
         if settled and complete:
             return True
-        active, far = everyone.copy() if settled or kept == 0 else active[:kept], max(worst, 3 * limit)
+        last_complete = gap if complete else last_complete
+        look_again = settled or kept == 0 or gap < 0.05 * last_complete
+        active, far = everyone.copy() if look_again else active[:kept], max(min(worst, 1), 3 * limit)
     return False
 
 
