@@ -33,6 +33,82 @@ website:
     collapse-level: 1
     contents:
       - { text: Home, href: index.ipynb }
+      - section: Tutorials
+        contents:
+          - tutorials/files.ipynb
+          - tutorials/saving.ipynb
+          - tutorials/command_line.ipynb
+          - plot.ipynb
+      - section: The paper's method
+        contents:
+          - paper_index.ipynb
+          - section: Mappings
+            contents:
+              - mappings/basis.ipynb
+              - mappings/curves.ipynb
+              - mappings/knots.ipynb
+              - mappings/ramps.ipynb
+              - mappings/mappings.ipynb
+              - mappings/custom.ipynb
+          - section: The greedy method
+            contents:
+              - solvers/problem.ipynb
+              - solvers/greedy.ipynb
+              - solvers/descent.ipynb
+              - estimators/greedy.ipynb
+          - section: The convex relaxation
+            contents:
+              - solvers/sdp.ipynb
+              - solvers/certificate.ipynb
+              - solvers/extragradient.ipynb
+              - solvers/lowrank.ipynb
+              - solvers/kernel_mixture.ipynb
+              - estimators/convex.ipynb
+              - estimators/multitask.ipynb
+              - solvers/public.ipynb
+          - section: The inner SVM
+            contents:
+              - solvers/dual.ipynb
+              - solvers/coordinate.ipynb
+              - solvers/newton.ipynb
+              - solvers/svm.ipynb
+              - solvers/quasi_newton.ipynb
+      - section: "Beyond the paper: MonotoneSVC"
+        contents:
+          - estimators/monotone.ipynb
+          - heldout/gradient.ipynb
+          - heldout/shapes.ipynb
+          - heldout/weighting.ipynb
+          - heldout/relevance.ipynb
+          - heldout/calibration.ipynb
+          - heldout/search.ipynb
+          - section: Its machinery
+            contents:
+              - heldout/lanes.ipynb
+              - heldout/newton.ipynb
+              - heldout/folds.ipynb
+              - heldout/features.ipynb
+              - heldout/options.ipynb
+              - heldout/fitting.ipynb
+      - section: Explorers
+        contents:
+          - explore/shape.ipynb
+          - explore/mix.ipynb
+          - explore/solver.ipynb
+          - explore/compare.ipynb
+          - explore/index.ipynb
+      - section: Experiments
+        contents:
+          - experiments/synthetic.ipynb
+          - experiments/corel.ipynb
+          - experiments/protocol.ipynb
+          - datasets.ipynb
+      - section: Benchmarks
+        contents:
+          - benchmarks/comparison.ipynb
+          - benchmarks/scaling.ipynb
+          - benchmarks/data.ipynb
+          - benchmarks/baselines.ipynb
       - section: API reference
         href: api/index.ipynb
         contents:
@@ -44,3 +120,52 @@ website:
           - api/datasets.qmd
           - api/solvers.qmd
       - contributing.ipynb
+      - section: "Appendix: the rest of the source"
+        contents:
+          - section: Estimators and arrays
+            contents:
+              - package.ipynb
+              - estimators/base.ipynb
+              - estimators/checks.ipynb
+              - estimators/paper.ipynb
+              - mappings/rows.ipynb
+              - mappings/design.ipynb
+              - mappings/jit.ipynb
+          - section: Reading files
+            contents:
+              - io/text.ipynb
+              - io/rows.ipynb
+              - io/header.ipynb
+              - io/numbers.ipynb
+              - io/names.ipynb
+              - io/layout.ipynb
+              - io/matrices.ipynb
+              - io/labels.ipynb
+              - io/table.ipynb
+              - io/read.ipynb
+              - io/align.ipynb
+          - section: Saving and the command line
+            contents:
+              - io/writing.ipynb
+              - io/encoding.ipynb
+              - io/saving.ipynb
+              - io/arguments.ipynb
+              - io/baseline.ipynb
+              - cli.ipynb
+              - io/main.ipynb
+          - section: Plots and widgets
+            contents:
+              - plots/common.ipynb
+              - plots/curve.ipynb
+              - plots/boundary.ipynb
+              - plots/fit.ipynb
+              - plots/features.ipynb
+              - explore/data.ipynb
+              - explore/panels.ipynb
+              - explore/static.ipynb
+              - explore/explorer.ipynb
+          - section: Measuring
+            contents:
+              - benchmarks/store.ipynb
+              - benchmarks/clock.ipynb
+              - benchmarks/tables.ipynb

@@ -1,8 +1,8 @@
--- Quarto filter for the site: links public names to the API reference, anchors definitions, frames tables.
+-- Quarto filter for the site: links public names to the API reference, and anchors definitions.
 
 local file = io.open(quarto.project.directory .. "/api/links.json")
 local entries = file and quarto.json.decode(file:read("a")) or {}
-local page = "/" .. pandoc.path.make_relative(quarto.doc.input_file, quarto.project.directory) .. "#"
+local page = "/" .. pandoc.path.make_relative(quarto.doc.input_file, quarto.project.directory)
 local linked = {}
 
 local function leave(element)
@@ -16,10 +16,13 @@ return {
     linked = {}
     return leave(header)
   end,
-  -- The first mention of a name in each section becomes a link.
+  Table = function()
+    linked = {}
+  end,
+  -- The first mention of a name in each section or table becomes a link.
   Code = function(code)
     local target = entries[code.text:match("^[%w_.]+%(") and code.text:match("^[%w_.]+") or code.text]
-    if target and #code.classes == 0 and not linked[target] and target:sub(1, #page) ~= page then
+    if target and #code.classes == 0 and not linked[target] and target ~= page then
       linked[target] = true
       return pandoc.Link(code, target), false
     end
