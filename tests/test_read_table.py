@@ -13,8 +13,9 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from scipy.io import mmwrite
+from sklearn.model_selection import GridSearchCV
 
-from mmlit import TableWarning, align, read_table
+from mmlit import MonotoneSVC, TableWarning, align, read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmlit.TableWarning")
 
@@ -224,6 +225,11 @@ def test_a_label_file_is_joined_by_id(write, data, samples):
     assert table.metadata.iloc[:, 0].tolist() == ["B", "A", "B", "A"]
 
 
+def test_a_copy_of_the_labels_in_the_data_is_not_a_feature(write):
+    data = write(TURNED + "status,1,0,1,0\n")
+    assert_is_the_study(read_table(data, label="status", label_file=write(SAMPLES, "samples.csv")))
+
+
 def test_a_label_file_needs_no_header(write):
     assert_is_the_study(
         read_table(write(TURNED), label_file=write("s2,well\ns1,ill\ns4,well\ns3,ill", "y.csv"))
@@ -342,6 +348,25 @@ def test_names_follow_rows_but_not_changed_columns(write, content):
         assert same.feature_names.tolist() == X.feature_names.tolist()
     for changed in X[:, [1, 0]], X[..., ::-1], X.T, X @ np.eye(2):
         assert getattr(changed, "feature_names", None) is None
+
+
+@pytest.mark.parametrize("kind", ["csv", "svmlight"])
+def test_a_model_fitted_on_a_table_checks_names_even_inside_a_search(write, kind):
+    X, y = np.random.default_rng(0).poisson(3, (30, 3)) + 1, np.arange(30) % 2
+    if kind == "csv":
+        table = read_table(
+            write(pd.DataFrame(X, columns=list("abc")).assign(y=y).to_csv(index=False)), label="y"
+        )
+    else:
+        table = read_table(
+            write("".join(f"{c} 1:{a} 2:{b} 3:{d}\n" for c, (a, b, d) in zip(y, X, strict=True)))
+        )
+    with warnings.catch_warnings(action="error"):
+        search = GridSearchCV(MonotoneSVC(random_state=0), {"idf": [0]}, cv=2).fit(table.X, table.y)
+        assert search.predict(align(table, search).X).tolist() == search.predict(table.X).tolist()
+    other = read_table(write("c,b,a\n1,2,3\n"))
+    with pytest.raises(ValueError, match="feature names should match"):
+        search.predict(other.X)
 
 
 def test_align_reorders_drops_and_fills_only_on_request(write):

@@ -22,7 +22,7 @@ def expected_names(model: Any) -> list[str] | None:
     names = model.feature_names if isinstance(model, Table) else getattr(model, "feature_names_in_", None)
     return None if names is None else [str(name) for name in names]
 
-# %% ../../nbs/io/align.ipynb #09f25f79
+# %% ../../nbs/io/align.ipynb #5d42a254
 def _take_columns(X: Any, source: np.ndarray) -> Any:
     "Column `source[j]` of X as column j, or zeros where that is -1."
     found = np.flatnonzero(source >= 0)
@@ -66,9 +66,7 @@ def align(table: Table, model: Any, *, fill_missing: bool = False) -> Table:
     absent = [name for name, j in zip(wanted, source, strict=True) if j < 0]
     n_found = len(wanted) - len(absent)
     if not n_found:
-        raise ValueError(
-            f"no feature is shared: the model has {some(wanted, 3)} and the table {some(names, 3)}"
-        )
+        raise ValueError(f"no feature is shared: the model has {some(wanted, 3)}; the table {some(names, 3)}")
     if absent and not fill_missing and table.format != "svmlight":
         raise ValueError(
             f"the table lacks {len(absent):,} of the model's {len(wanted):,} features: {some(absent)}; "

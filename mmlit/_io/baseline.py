@@ -34,12 +34,12 @@ def make_folds(
     folds = [(train, test) for train, test in folds if len(test)]
     return folds if all(len(set(y[train])) > 1 for train, _ in folds) else []
 
-# %% ../../nbs/io/baseline.ipynb #7c7c489a
+# %% ../../nbs/io/baseline.ipynb #391e2bce
 def linear_svm(
     X: Any, y: np.ndarray, groups: np.ndarray | None, standardise: bool, seed: int, class_weight: Any = None
 ) -> Pipeline:
     "A linear SVM fitted on `X`, with its C chosen by three-fold cross-validation."
-    X = sp.csr_matrix(X) if sp.issparse(X) else np.asarray(X)
+    X = sp.csr_matrix(X) if sp.issparse(X) or np.mean(X != 0) < 0.2 else np.asarray(X)
     scaler = StandardScaler(with_mean=not sp.issparse(X), with_std=standardise)
     Z = scaler.fit_transform(X)
     variances = StandardScaler(with_mean=False).fit(Z).var_
@@ -48,8 +48,10 @@ def linear_svm(
     folds = make_folds(y, groups, 3, seed)
 
     def svm(power: int) -> LinearSVC:
-        options = dict(dual=False, tol=1e-6, max_iter=200, intercept_scaling=total**0.5)
-        return LinearSVC(C=10.0**power / total, class_weight=class_weight, **options)
+        model = LinearSVC(C=10.0**power / total, intercept_scaling=total**0.5, class_weight=class_weight)
+        if sp.issparse(Z) and Z.shape[1] > Z.shape[0]:  # as for text, where the dual is several times faster
+            return model.set_params(dual=True, tol=1e-2, max_iter=300, random_state=seed)
+        return model.set_params(dual=False, tol=1e-6, max_iter=200)
 
     errors: dict[int, float] = {}
     weight = compute_sample_weight(class_weight, y)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODELS', 'OBJECTS', 'encode', 'decode']
 
-# %% ../../nbs/io/encoding.ipynb #65296dee
+# %% ../../nbs/io/encoding.ipynb #bb9e9e84
 import datetime
 import inspect
 import math
@@ -19,15 +19,18 @@ from sklearn.base import BaseEstimator
 
 from .._estimators.convex import ConvexMappingSVC, KernelMixtureSVC
 from .._estimators.greedy import GreedyMappingSVC
+from .._estimators.monotone import MonotoneSVC
 from .._estimators.multitask import MultiTaskSVC
-from .._mappings.curves import PiecewiseLinear
+from .._heldout.features import Features
+from .._mappings.curves import PiecewiseLinear, PowerSum
 from .._mappings.mappings import Powers, Ramps
 
-# %% ../../nbs/io/encoding.ipynb #b18d7912
+# %% ../../nbs/io/encoding.ipynb #b813c033
 MODELS: dict[str, Any] = {
     "GreedyMappingSVC": GreedyMappingSVC,
     "ConvexMappingSVC": ConvexMappingSVC,
     "KernelMixtureSVC": KernelMixtureSVC,
+    "MonotoneSVC": MonotoneSVC,
     "MultiTaskSVC": MultiTaskSVC,
 }
 _SPLITTERS = """KFold StratifiedKFold GroupKFold StratifiedGroupKFold RepeatedKFold RepeatedStratifiedKFold
@@ -38,6 +41,8 @@ OBJECTS: dict[str, Any] = {
     "Ramps": Ramps,
     "Powers": Powers,
     "PiecewiseLinear": PiecewiseLinear,
+    "PowerSum": PowerSum,
+    "FeatureMap": Features,
     **{name: getattr(model_selection, name) for name in _SPLITTERS},
 }
 _NAMES = {cls: name for name, cls in OBJECTS.items()}

@@ -34,7 +34,7 @@ class Sheet:
     def place(self, i: int, j: int) -> str:
         return f"{'line' if self.separator else 'row'} {self.lines[i]}, column {self.names[j]!r}"
 
-# %% ../../nbs/io/header.ipynb #57a60c37
+# %% ../../nbs/io/header.ipynb #8e14b70b
 def _is_comment(cell: str) -> bool:
     return cell.startswith(("#", "!"))
 
@@ -45,8 +45,8 @@ def _header_row(cells: np.ndarray, expected: Sequence[str], has_numbers: bool) -
     used = (later != "").any(axis=0)
     numeric = (~np.isnan(numbers(later))).mean(axis=0) >= 0.5
     top = cells[:200, :300]
-    is_data = (~np.isnan(numbers(top[:, numeric]))).sum(axis=1) > numeric.sum() / 2
-    is_data &= (top[:, used] != "").sum(axis=1) > used.sum() / 2
+    is_data = (~np.isnan(numbers(top)[:, numeric])).sum(axis=1) > numeric.sum() / 2
+    is_data &= (top != "")[:, used].sum(axis=1) > used.sum() / 2
     start = int(is_data.argmax()) if has_numbers and is_data.any() else min(len(cells), 30)
 
     def score(i: int) -> tuple[bool, int, bool]:

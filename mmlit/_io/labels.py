@@ -33,7 +33,7 @@ def typed(cells: Sequence[str]) -> np.ndarray:
     column = np.array([values.get(cell, np.nan) for cell in cells])
     return column.astype(np.int64) if (column % 1 == 0).all() and abs(column).max() < 2**53 else column
 
-# %% ../../nbs/io/labels.ipynb #f0b7581f
+# %% ../../nbs/io/labels.ipynb #47d6420f
 def id_candidates(sheet: Sheet, label: str | None, label_id: str | None) -> list[int]:
     "The columns of a label file that may hold its sample ids."
     if label_id is not None:
@@ -49,7 +49,7 @@ def _id_column(sheet: Sheet, candidates: list[int], ids: list[str], heading: str
     if not any(shared.values()):
         theirs = some(sheet.column(candidates[0]), 3)
         raise ValueError(
-            f"no sample id is in the label file: the table has {some(ids, 3)} and that has {theirs}"
+            f"no sample id is in the label file: the table has {some(ids, 3)}, but it has {theirs}"
         )
 
     def rank(j: int) -> tuple[bool, bool, int]:

@@ -84,7 +84,7 @@ def read_svmlight(text: str) -> Table:
         samples["qid"] = query[0]
     return make_table(_as_floats(X)[:, first:], _numbered(X.shape[1] - first, first), samples, "svmlight")
 
-# %% ../../nbs/io/matrices.ipynb #9369f165
+# %% ../../nbs/io/matrices.ipynb #fecde817
 def find_matrix(folder: Path) -> Path:
     "The one MatrixMarket file in a folder."
     found = sorted(p for p in folder.iterdir() if re.fullmatch(r"[^.].*\.mtx(\.gz)?", p.name, re.IGNORECASE))
@@ -121,7 +121,7 @@ def _market_matrix(path: Path) -> Any:
         ending, size = b"\n", 0
         while chunk := stream.read(2**22):  # so that a damaged archive fails here, not in compiled code
             ending, size = chunk[-1:], size + len(chunk)
-            check_size(size // 8, "bytes")
+            check_size(size // 4, "bytes")  # no table of strings is built from it
             if b"\0" in chunk or (b"integer" in banner.lower() and b"." in chunk):
                 raise ValueError("the entries are not the kind of number that the MatrixMarket header states")
         stream.seek(0)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_table']
 
-# %% ../../nbs/io/read.ipynb #54b1e090
+# %% ../../nbs/io/read.ipynb #badf34e8
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -20,9 +20,9 @@ import scipy.sparse as sp
 from .align import expected_names
 from .header import Sheet, find_table
 from .labels import id_candidates, join, set_labels
-from .layout import Hints, repeats, sheet_to_table
+from .layout import Hints, sheet_to_table
 from .matrices import find_matrix, is_svmlight, read_anndata, read_market, read_svmlight
-from .names import find, find_one, make_unique
+from .names import find, find_one, make_unique, repeats
 from .rows import read_workbook, split_text
 from .table import Table, report, with_names
 from .text import open_bytes, read_text, some

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'save', 'load']
 
-# %% ../../nbs/io/saving.ipynb #7aa0f477
+# %% ../../nbs/io/saving.ipynb #d1308126
 import json
 import math
 import os
@@ -24,6 +24,7 @@ from sklearn.utils.validation import check_is_fitted
 from .encoding import MODELS, decode, encode
 from .text import check_size
 from .writing import atomic
+from .._mappings.knots import check_knots
 
 # %% ../../nbs/io/saving.ipynb #c1b97658
 FORMAT, FORMAT_VERSION = "mmlit model", 1
@@ -81,7 +82,7 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     array = np.frombuffer(data, dtype).reshape(shape, order="F" if fortran_order else "C")
     return array.astype(dtype.newbyteorder("="), copy=False)
 
-# %% ../../nbs/io/saving.ipynb #d0f6b2aa
+# %% ../../nbs/io/saving.ipynb #9b8d2fd9
 def _check_model(model: Any) -> None:
     if type(model) not in MODELS.values():
         raise ValueError("it holds no model")
@@ -91,15 +92,32 @@ def _check_model(model: Any) -> None:
         return
     n_classes, n_features = len(model.classes_), model.n_features_in_
     planes = 1 if n_classes == 2 else n_classes
-    expected = {"intercept_": (planes,), "coef_": (planes, n_features), "feature_names_in_": (n_features,)}
-    fitted = vars(model.mappings_)
-    n_mappings = len(fitted["knots_"]) - 1 if "knots_" in fitted else len(fitted["exponents_"])
-    expected |= {"mixture_": (n_mappings,), "weights_": (planes, n_features, n_mappings)}
-    for name, shape in expected.items():
-        if name in vars(model) and vars(model)[name].shape != shape:
-            raise ValueError(f"{name} has shape {vars(model)[name].shape} instead of {shape}")
+    arrays: list[tuple[str, Any, tuple[int, ...]]] = [("intercept_", model.intercept_, (planes,))]
+    if hasattr(model, "feature_names_in_"):
+        arrays.append(("feature_names_in_", model.feature_names_in_, (n_features,)))
+    if hasattr(model, "features_"):
+        features = model.features_
+        arrays.append(("coef_", model.coef_, (planes, n_features)))
+        arrays.append(("column_weights", features.column_weights, (n_features,)))
+        if features.group_of is not None:
+            arrays.append(("group_of", features.group_of, (n_features,)))
+    else:
+        fitted = vars(model.mappings_)
+        n_mappings = (
+            len(check_knots(fitted["knots_"])) - 1 if "knots_" in fitted else len(fitted["exponents_"])
+        )
+        if hasattr(model, "coef_"):
+            arrays += [
+                ("coef_", model.coef_, (planes, n_features)),
+                ("mixture_", model.mixture_, (n_mappings,)),
+            ]
+        else:
+            arrays.append(("weights_", model.weights_, (planes, n_features, n_mappings)))
+    for name, array, shape in arrays:
+        if array.shape != shape:
+            raise ValueError(f"{name} has shape {array.shape} instead of {shape}")
 
-# %% ../../nbs/io/saving.ipynb #f6432f59
+# %% ../../nbs/io/saving.ipynb #d9f583a1
 @contextmanager
 def _as_damage(path: Path) -> Iterator[None]:
     try:
@@ -111,7 +129,10 @@ def _as_damage(path: Path) -> Iterator[None]:
 
 
 def _read_header(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
-    check_size(sum(member.file_size for member in archive.infolist()), "bytes")
+    try:
+        check_size(sum(member.file_size for member in archive.infolist()), "bytes")
+    except ValueError as error:
+        raise ValueError(f"{path.name} is {error}") from None
     with _as_damage(path):
         header = json.loads(archive.read("model.json")) if "model.json" in archive.namelist() else None
     if not isinstance(header, dict) or header.get("format") != FORMAT:

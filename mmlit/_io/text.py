@@ -125,7 +125,7 @@ def read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
         raise ValueError("the file is empty")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
-# %% ../../nbs/io/text.ipynb #3724e204
+# %% ../../nbs/io/text.ipynb #e75986d2
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
 
 
@@ -143,4 +143,4 @@ def fold(text: str) -> str:
 def some(names: Iterable[object], shown: int = 5) -> str:
     "The first few names, for a message."
     first = [repr(str(name)[:40]) for name in islice(names, shown + 1)]
-    return ", ".join(first[:shown]) + (", ..." if len(first) > shown else "")
+    return ", ".join(first[:shown]) + (" and more" if len(first) > shown else "")

@@ -1,0 +1,207 @@
+"""The command line, used as people use it."""
+
+import csv
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mmlit
+from mmlit._cli import main
+
+NAMES = [f"g{j}" for j in range(6)]
+
+
+@pytest.fixture(scope="module")
+def study():
+    rng, y = np.random.default_rng(0), np.arange(40) % 2
+    frame = pd.DataFrame(
+        rng.poisson(2 + 9 * np.eye(2, 6)[y]), [f"{'NT'[c]}{i}" for i, c in enumerate(y)], NAMES
+    )
+    return frame.rename_axis("id"), np.array(["-ve", "tumeur é"])[y]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, study):
+    monkeypatch.chdir(tmp_path)
+    study[0].assign(status=study[1]).to_csv("data.csv")
+
+
+@pytest.fixture(scope="module")
+def fitted(study):
+    return mmlit.MonotoneSVC(random_state=0).fit(*study)
+
+
+@pytest.fixture
+def model(folder, fitted):
+    mmlit.save(fitted, "model")
+    return fitted
+
+
+def error_of(method, printed):
+    return float(re.search(rf"{method} +([\d.]+)%", printed)[1])
+
+
+def test_fit_reports_errors_and_saves_what_python_would_fit(study, fitted, capsys):
+    assert main("fit data.csv --label Status -o model --plot curve.png --folds 2".split()) == 0
+    printed = capsys.readouterr()
+    assert "Cross-validating" in printed.err
+    assert max(error_of(name, printed.out) for name in ("MonotoneSVC", "raw values", "standardised")) < 20
+    assert error_of("largest class", printed.out) == 50
+    assert Path("curve.png").read_bytes().startswith(b"\x89PNG")
+    np.testing.assert_array_equal(mmlit.load("model").predict_proba(study[0]), fitted.predict_proba(study[0]))
+
+
+@pytest.mark.parametrize("labels_apart", [False, True])
+def test_groups_expose_a_model_that_only_remembers_patients(capsys, labels_apart):
+    patient = np.repeat(np.arange(40), 3)
+    data = pd.DataFrame(np.random.default_rng(0).poisson(3, (40, 60))[patient]).add_prefix("g")
+    labels = pd.DataFrame({"mouse": patient * 7 % 40, "status": patient % 2})
+    data.index = labels.index = pd.Index([f"s{i}" for i in range(120)], name="id")
+    (data.T if labels_apart else data.join(labels)).to_csv("data.csv")
+    labels[::-1].to_csv("labels.csv")
+    command = (
+        "fit data.csv --label status -o model --folds 3 -q".split()
+        + ["--label-file=labels.csv"] * labels_apart
+    )
+    assert main([*command, "--exclude", "mouse", "--no-baseline"]) == 0
+    assert error_of("MonotoneSVC", capsys.readouterr().out) < 20
+    assert main([*command, "--groups", "mouse"]) == 0
+    printed = capsys.readouterr().out
+    assert min(error_of("MonotoneSVC", printed), error_of("raw values", printed)) > 30
+    assert "mouse" not in mmlit.load("model").feature_names_in_
+
+
+def test_two_groups_are_enough(study, capsys):
+    study[0].assign(status=study[1], site=np.arange(40) // 20).to_csv("data.csv")
+    assert main("fit data.csv --label status --groups site -o model -q".split()) == 0
+    assert "2 folds, by site" in capsys.readouterr().out
+
+
+def test_labels_can_come_from_the_ids(study):
+    study[0].T.rename_axis("gene").to_csv("genes.csv")
+    assert main("fit genes.csv --label-pattern ^[NT] -o model --folds 0 -q".split()) == 0
+    assert mmlit.load("model").classes_.tolist() == ["N", "T"]
+
+
+def test_too_few_samples_give_a_model_but_no_error_estimate(study, capsys):
+    study[0].assign(status=["rare"] + ["common"] * 39).to_csv("data.csv")
+    assert main("fit data.csv --label status -o model -q".split()) == 0
+    assert "No error is reported" in capsys.readouterr().err and Path("model").exists()
+
+
+def test_predict_matches_features_by_name_in_either_orientation(study, model):
+    new = study[0][NAMES[::-1]].assign(other=[np.nan, 1] * 20)
+    for frame in new, new.T:
+        frame.to_csv("new.csv")
+        assert main("predict model new.csv -o out.csv".split()) == 0
+        out = pd.read_csv("out.csv", index_col="sample_id", float_precision="round_trip")
+        assert out.index.tolist() == study[0].index.tolist()
+        assert out.columns.tolist() == ["prediction", "probability_-ve", "probability_tumeur é"]
+        assert out["prediction"].str.lstrip("'").tolist() == model.predict(study[0]).tolist()
+        np.testing.assert_array_equal(out.iloc[:, 1:], model.predict_proba(study[0]))
+
+
+def test_predict_fills_missing_features_only_on_request(study, model, capsys):
+    study[0][NAMES[:4]][:1].to_csv("new.csv")
+    assert main("predict model new.csv".split()) == 1
+    assert "'g4', 'g5'; if they are truly zero, set --fill-missing" in capsys.readouterr().err
+    assert main("predict model new.csv --fill-missing".split()) == 0
+    printed = capsys.readouterr()
+    assert "Found 4 of the model's 6" in printed.err and len(printed.out.splitlines()) == 2
+
+
+def test_a_users_text_is_never_a_formula(study, model, capsys):
+    study[0][:5].set_axis(["=1+1", "+a", "-b", "@c", "007"]).to_csv("new.csv")
+    assert main("predict model new.csv".split()) == 0
+    rows = list(csv.reader(capsys.readouterr().out.splitlines(), quoting=csv.QUOTE_NONNUMERIC))
+    assert [row[0] for row in rows[1:]] == ["'=1+1", "'+a", "'-b", "'@c", "007"]
+    assert rows[1][1] == "'-ve"
+
+
+def test_a_model_without_names_or_probabilities_gives_scores(study, capsys):
+    model = mmlit.GreedyMappingSVC().fit(study[0].to_numpy(), np.arange(40) % 2 * 2 - 1)
+    mmlit.save(model, "model")
+    assert main("predict model data.csv -o out.csv".split()) == 0
+    assert "taken in order" in capsys.readouterr().err
+    out = pd.read_csv("out.csv")
+    assert set(out["prediction"]) == {-1, 1}
+    np.testing.assert_allclose(out["score_1"], model.decision_function(study[0].to_numpy()))
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("", "required"),
+        ("fit data.csv --label status", "--output"),
+        ("fit data.csv --label status -o out --folds x", "whole number"),
+        ("fit absent.csv --label status -o out", "absent.csv: No such file"),
+        ("fit data.csv -o out", "say where the labels are"),
+        ("fit data.csv --label state -o out", "--label 'state' is not a column"),
+        ("fit data.csv --label status --groups site -o out", "--groups 'site' is not a column"),
+        ("fit data.csv --label-pattern ( -o out", "regular expression"),
+        ("fit data.csv --label id -o out", "not classes"),
+        ("fit data.csv --label status -o absent/out", "folder is missing"),
+        ("fit data.csv --label status -o data.csv", "would overwrite"),
+        ("fit data.csv --label status -o out --plot curve.doc", "must end in"),
+        ("predict data.csv data.csv -o out", "not an mmlit model"),
+        ("predict model . -o out", "must hold one .mtx"),
+    ],
+)
+def test_an_error_is_one_line_and_writes_nothing(model, capsys, command, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with pytest.raises(SystemExit) as stop:
+        sys.exit(main(command.split()))
+    errors = [line for line in capsys.readouterr().err.splitlines() if not line.startswith("mmlit: note:")]
+    assert stop.value.code and len(errors) == 1 and message in errors[0]
+    assert before == {path: path.read_bytes() for path in Path().iterdir()}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+def test_ctrl_c_ends_a_fit_without_a_traceback_or_a_file():
+    rng = np.random.default_rng(0)
+    pd.DataFrame(rng.poisson(3, (2000, 100))).add_prefix("g").to_csv("data.csv", index=False)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "mmlit", *"fit data.csv --label g0 -o model --folds 100".split()],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    )
+    try:
+        assert process.stdout.readline().startswith(b"Table of")
+        time.sleep(0.3)
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=20)[1]
+    finally:
+        process.kill()
+    assert process.returncode == -signal.SIGINT and b"Traceback" not in errors
+    assert os.listdir() == ["data.csv"]
+
+
+def test_predicting_needs_nowhere_to_write_and_no_heavy_import(model):
+    # Permissions do not stop root, so a plain file stands wherever a cache folder could be made.
+    package = shutil.copytree(
+        Path(mmlit.__file__).parent, "mmlit", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for folder in {path.parent for path in Path(package).rglob("*.py")}:
+        (folder / "__pycache__").touch()
+    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.path.abspath("data.csv/none"))
+    script = """if True:
+        import os, sys, mmlit._cli
+        assert mmlit.__file__.startswith(os.getcwd())
+        assert mmlit._cli.main(["predict", "model", "data.csv"]) == 0
+        assert not {"cvxpy", "matplotlib", "ipywidgets"} & set(sys.modules)
+    """
+    before = sorted(Path().rglob("*"))
+    environment = os.environ | blocked | {"PYTHONPATH": os.getcwd()}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    assert len(done.stdout.splitlines()) == 41 and sorted(Path().rglob("*")) == before
