@@ -51,7 +51,7 @@ def early_stop_message(name: str, solution: Solution, tol: float) -> str:
         return f"{name} reached max_iter {reached} (tol={tol:g}). Raise max_iter or tol, or lower C."
     return f"{name} stopped improving {reached} (tol={tol:g}). Raise tol, lower C, or rescale the mappings."
 
-# %% ../../nbs/estimators/paper.ipynb #2309c15b
+# %% ../../nbs/estimators/paper.ipynb #11e6f0ae
 class PaperSVC(MappingClassifier):
     """A classifier that minimises the paper's objective over some set of mixtures."""
 
@@ -92,7 +92,9 @@ class PaperSVC(MappingClassifier):
 
             solution = self._solve(problem, mappings, show)
         if solution.status != "converged":
-            warnings.warn(early_stop_message(type(self).__name__, solution, self.tol), ConvergenceWarning, 5)
+            warnings.warn(
+                early_stop_message(type(self).__name__, solution, self.tol), ConvergenceWarning, stacklevel=5
+            )
         ends = np.cumsum([len(tasks) for tasks in groups])
         for member, first, end in zip(members, [0, *ends], ends, strict=False):
             member.mappings_, member.intercept_ = mappings, solution.intercepts[first:end]

@@ -115,7 +115,7 @@ def _gram(Z: Rows, rows: Array, work: Array, out: Array) -> Array:
         row_add(Z, rows[a], -1.0, work)
     return out
 
-# %% ../../nbs/mappings/design.ipynb #b97a7d9d
+# %% ../../nbs/mappings/design.ipynb #cd774b22
 class Moments(NamedTuple):
     """What implicit centring needs."""
 
@@ -159,9 +159,13 @@ class Design:
             return block @ block.T
         return _gram(self.rows, rows, np.zeros(self.shape[1]), np.empty((len(rows), len(rows))))
 
+    def squares(self) -> Array:
+        """Each row's squared length."""
+        return _squares(self.rows)
+
     @cached_property
     def moments(self) -> Moments:
-        squares = _squares(self.rows)
+        squares = self.squares()
         weight = (squares / (squares.mean() or 1) + 0.003) ** -2
         mean = self.tdot(weight / weight.sum())
         overlap = self.dot(mean)

@@ -5,28 +5,31 @@
 # %% auto #0
 __all__ = ['value_masses', 'tied_quantiles', 'within_fences', 'choose_knots', 'check_knots']
 
-# %% ../../nbs/mappings/knots.ipynb #8f214864
+# %% ../../nbs/mappings/knots.ipynb #a2e18f65
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from .rows import Array, Sample
 
-# %% ../../nbs/mappings/knots.ipynb #2d1dcbbc
+# %% ../../nbs/mappings/knots.ipynb #9dce6420
 def value_masses(samples: Sequence[Sample], most: int = 2**20) -> tuple[Array, Array, bool]:
     """Return the sorted distinct non-zero values, their weights, and whether any zero occurs."""
-    values, masses, has_zero = [], [], False
+    blocks, has_zero = [], False
     for sample in samples:
         lengths = np.diff(sample.X.indptr)[sample.rows]
         has_zero |= bool(lengths.min() < sample.X.shape[1])
         some = slice(None, None, 1 + int(lengths.sum()) // most)
-        values.append(sample.X[sample.rows[some]].data)
-        masses.append(np.repeat(sample.weight[some], lengths[some]))
-    codes, distinct = pd.factorize(np.concatenate(values))
-    order = np.argsort(distinct)
-    return distinct[order], np.bincount(codes, np.concatenate(masses))[order], has_zero
+        blocks.append((sample.X[sample.rows[some]], sample.weight[some]))
+    values, counts = np.unique(np.concatenate([X.data for X, _ in blocks]), return_counts=True)
+    least = min(weight.min() for _, weight in blocks)
+    mass = least * counts
+    for X, weight in blocks:  # counting is quick, so only the heavier rows are looked up one value at a time
+        heavy, extra = X[weight > least], weight[weight > least] - least
+        places = np.searchsorted(values, heavy.data)
+        mass += np.bincount(places, np.repeat(extra, np.diff(heavy.indptr)), len(values))
+    return values, mass, has_zero
 
 # %% ../../nbs/mappings/knots.ipynb #f1396fc9
 def tied_quantiles(values: Array, mass: Array, n: int) -> Array:

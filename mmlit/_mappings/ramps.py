@@ -14,18 +14,20 @@ from .design import Design, Rows, kernel_rows
 from .jit import jit
 from .rows import Array
 
-# %% ../../nbs/mappings/ramps.ipynb #3940ec9e
+# %% ../../nbs/mappings/ramps.ipynb #884e63a3
 @jit
 def positions(values: Array, knots: Array) -> Array:
     """Each value's segment plus its fraction of the way along it, between 0 and J."""
-    out, J = np.empty(len(values)), len(knots) - 1
-    for p in range(len(values)):
-        s, span = np.uint32(0), np.uint32(J)
+    out, widths = np.empty(len(values)), np.diff(knots)
+    for first in range(0, len(values), 1024):
+        x, found, span = values[first : first + 1024], out[first : first + 1024], len(widths)
+        s = np.zeros(len(x), np.uint32)
         while span > 1:
-            half = np.uint32(span >> 1)
-            s = np.uint32(s + half * (knots[np.uint32(s + half)] <= values[p]))
-            span = np.uint32(span - half)
-        out[p] = s + min(max((values[p] - knots[s]) / (knots[s + 1] - knots[s]), 0.0), 1.0)
+            half, span = np.uint32(span // 2), span - span // 2
+            for p in range(len(x)):
+                s[p] += half * (knots[np.uint32(s[p] + half)] <= x[p])
+        for p in range(len(x)):
+            found[p] = s[p] + min(max((x[p] - knots[s[p]]) / widths[s[p]], 0.0), 1.0)
     return out
 
 # %% ../../nbs/mappings/ramps.ipynb #98fd0487

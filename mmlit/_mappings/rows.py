@@ -22,13 +22,15 @@ Matrix: TypeAlias = Any  # a NumPy array or a SciPy sparse array, of two dimensi
 LARGEST_VALUE = 1e100  # sums of squares of such values are still finite
 LARGEST_DENSE = 2**29  # entries of any dense array that we would make from sparse input: 4 GiB
 
-# %% ../../nbs/mappings/rows.ipynb #e8ae28ff
+# %% ../../nbs/mappings/rows.ipynb #079f62d1
 def check_structure(X: Matrix) -> None:
     """Refuse a sparse matrix whose index arrays contradict its shape."""
     if not sp.issparse(X) or X.ndim != 2:
         return
-    if X.format in ("csr", "csc"):
-        major, minor = X.shape if X.format == "csr" else X.shape[::-1]
+    if X.format in ("csr", "csc", "bsr"):
+        major, minor = (
+            X.shape[::-1] if X.format == "csc" else np.floor_divide(X.shape, getattr(X, "blocksize", 1))
+        )
         starts = X.indptr
         if len(starts) != major + 1 or starts[0] != 0 or (starts[1:] < starts[:-1]).any():
             raise ValueError("X is a corrupt sparse matrix: its indptr does not count up from 0.")

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['SVMs', 'Slope', 'take_step', 'descend']
 
-# %% ../../nbs/solvers/descent.ipynb #c0870529
+# %% ../../nbs/solvers/descent.ipynb #866d5c96
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from .problem import Problem, Record, Task
 from .quasi_newton import Curvature
 from .svm import solve_svm
 
-# %% ../../nbs/solvers/descent.ipynb #1a30414f
+# %% ../../nbs/solvers/descent.ipynb #79ae41c3
 class SVMs:
     """The SVM of every task, solved again and again as the mixture moves."""
 
@@ -28,6 +29,7 @@ class SVMs:
         self.duals = [Dual(task.y, task.cost, 0.0, np.zeros(len(task.y))) for task in problem.tasks]
         self.fits: list[Any] = [None] * len(self.duals)
         self.designs: list[Design] = []
+        self.L = np.empty((0, 0))
 
     def solve(self, L: Array) -> float:
         """Return F(L), and keep the solutions in `fits`."""
@@ -35,6 +37,10 @@ class SVMs:
         def solve_one(_: Task, Z: Design, dual: Dual, start: SVMFit | None) -> SVMFit:
             return solve_svm(Z, dual, start, self.tol)
 
+        if self.designs and L.shape != self.L.shape:  # keep W = U Lᵀ as nearly as the new rank allows
+            carry = (np.linalg.pinv(L, rcond=1e-3) @ self.L).T
+            self.fits = [replace(fit, w=(fit.w.reshape(-1, len(carry)) @ carry).ravel()) for fit in self.fits]
+        self.L = L
         self.designs = []  # free the old features before making new ones
         self.designs = self.problem._mix(L)
         self.fits = self.problem._map(solve_one, self.designs, self.duals, self.fits)
@@ -60,7 +66,7 @@ class Slope(NamedTuple):
     removable: float  # how much of the gap is due to the gradient not being zero
     gap: float
 
-# %% ../../nbs/solvers/descent.ipynb #5beb4b64
+# %% ../../nbs/solvers/descent.ipynb #44c8e691
 def take_step(
     evaluate: Callable[[Array], Slope],
     x: Array,
@@ -70,7 +76,7 @@ def take_step(
     simplex: bool,
 ) -> tuple[Array, Slope] | None:
     """Find a point below `x`, whose evaluation is `here`. Return None if there seems to be none."""
-    reach = 1.0
+    reach = 1.0 if here.removable > here.value else 0.3  # a long step must promise a great deal
     for _ in range(8):
         d = curvature.step(here.gradient, x, simplex)
         length = float(np.linalg.norm(d))
@@ -85,7 +91,7 @@ def take_step(
         reach = 0.5 * min(reach, length)
     return None
 
-# %% ../../nbs/solvers/descent.ipynb #d598bf76
+# %% ../../nbs/solvers/descent.ipynb #88d42c35
 def descend(
     svms: SVMs,
     evaluate: Callable[[Array], Slope],
@@ -93,10 +99,11 @@ def descend(
     record: Record,
     tol: float,
     simplex: bool,
+    width: float = 0.1,
     revise: Callable[[Array], Array] = lambda x: x,
 ) -> None:
     """Minimise from `x` in rounds, until `record` has a status or the rounds stop helping."""
-    here, width, smallest, idle = evaluate(x), 0.1, np.inf, 0
+    here, smallest, idle = evaluate(x), np.inf, 0
     curvature = Curvature(here.curvature + 1e-9 * record.objective, len(x))
     smooth = any(Z.shape[1] < Z.shape[0] for Z in svms.designs)
     while record.status is None and idle < 15:

@@ -15,7 +15,7 @@ from .._mappings.design import Design
 from .._mappings.jit import jit
 from .._mappings.rows import Array
 
-# %% ../../nbs/solvers/dual.ipynb #c3a1903f
+# %% ../../nbs/solvers/dual.ipynb #1df83f87
 class Dual(NamedTuple):
     """Everything that defines the dual problem, apart from the features."""
 
@@ -31,7 +31,7 @@ class SVMFit:
 
     w: Array
     alpha: Array
-    offset: float  # the score of the mean row, which moves less than the bias when the features change
+    offset: float  # the score of the design's centre, which moves less than the bias when the features change
     converged: bool = False
     newton: bool = False  # whether Newton's method had to take over
 
@@ -72,7 +72,8 @@ def clipped_root(a: Array, d: Array, c: Array, p: float, q: float, t: float) -> 
         t = step
     return t
 
-# %% ../../nbs/solvers/dual.ipynb #3256fdd2
-def project_dual(a: Array, y: Array, cost: Array) -> Array:
-    """The point of A = {0 ≤ α ≤ cost, y·α = 0} nearest to `a`."""
-    return np.clip(a - clipped_root(a, y, cost, 0.0, 0.0, 0.0) * y, 0, cost)
+# %% ../../nbs/solvers/dual.ipynb #7c19465d
+def project_dual(a: Array, y: Array, cost: Array, unit: Array | float = 1.0) -> Array:
+    """The point of A = {0 ≤ α ≤ cost, y·α = 0} nearest to `a`, with each entry measured in its `unit`."""
+    t = clipped_root(a / unit, y * unit, cost / unit, 0.0, 0.0, 0.0)
+    return np.clip(a - t * y * unit**2, 0, cost)

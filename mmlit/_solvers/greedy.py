@@ -107,7 +107,7 @@ def uphill(svms: SVMs) -> Array:
     )
     return np.sum(terms, axis=0)
 
-# %% ../../nbs/solvers/greedy.ipynb #a7dbaff0
+# %% ../../nbs/solvers/greedy.ipynb #3fb5ea38
 def solve_greedy(
     problem: Problem,
     *,
@@ -148,5 +148,5 @@ def solve_greedy(
         record.end_iteration(m, converged=gap <= tol * model.objective)
         return Slope(value, -Gm, abs(m @ Gm), removable, gap)
 
-    descend(svms, evaluate, starting_mixture(problem, start), record, tol, simplex=True)
+    descend(svms, evaluate, starting_mixture(problem, start), record, tol, simplex=True, width=0.03)
     return record.solution()

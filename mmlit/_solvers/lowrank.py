@@ -53,7 +53,7 @@ def revise_rank(L: Array, G: Array, tol: float) -> Array:
     L = np.hstack([axes[:, keep] * lengths[keep], 0.1 * new])
     return L / np.linalg.norm(L)
 
-# %% ../../nbs/solvers/lowrank.ipynb #99dc9b17
+# %% ../../nbs/solvers/lowrank.ipynb #3ae0aa3c
 def solve_lowrank(
     problem: Problem, *, tol: float = 1e-3, max_iter: int = 2000, callback: Callback | None = None
 ) -> Solution:
@@ -90,7 +90,7 @@ def solve_lowrank(
         within_reach = max(np.linalg.norm(tangent), np.linalg.eigvalsh(span.T @ G @ span)[-1] - g) / 2
         return Slope(value, -tangent.ravel() / length, g, within_reach, gap)
 
-    def revise(x: Array) -> Array:
+    def revise(x: Array) -> Array:  # at an unchanged rank, keep the axes in which the curvature was learned
         revised = revise_rank(x.reshape(len(G), -1), G, tol).ravel()
         return x if len(revised) == len(x) else revised
 

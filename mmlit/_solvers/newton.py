@@ -74,7 +74,7 @@ def newton(Z: Design, dual: Dual, w: Array, offset: float, max_steps: int = 60) 
         w, scores, offset = w + step * dw, scores + step * change, offset - step * shift
     return SVMFit(w, alpha, offset, bool(landed), newton=True)
 
-# %% ../../nbs/solvers/newton.ipynb #5cd25bbd
+# %% ../../nbs/solvers/newton.ipynb #a2b532fa
 def typical_alpha(Z: Design, cost: Array, alpha: Array) -> float:
     """The mean of the non-zero α, or a guess at it when there are none."""
     if alpha.any():
@@ -85,7 +85,10 @@ def typical_alpha(Z: Design, cost: Array, alpha: Array) -> float:
 def proximal_newton(Z: Design, dual: Dual, fit: SVMFit, tol: float) -> SVMFit:
     """Solve any dual by Newton's method, starting from `fit`."""
     if dual.mu > 0:
-        return newton(Z, dual, fit.w, fit.offset)
+        fit = newton(Z, dual, fit.w, fit.offset, max_steps=30)
+        for wider in [] if fit.converged else [1000, 100, 10, 3, 1]:
+            fit = newton(Z, dual._replace(mu=wider * dual.mu), fit.w, fit.offset)
+        return fit
     width = 0.03 if fit.converged else 0.3
     for _ in range(30):
         mu, anchor = width / typical_alpha(Z, dual.cost, fit.alpha), fit.alpha

@@ -33,15 +33,26 @@ def one_vs_rest(basis: Basis, labels: Array, cost: Array) -> list[Task]:
         Task(basis, np.where(labels == k, 1.0, -1.0), cost) for k in range(int(n_classes == 2), n_classes)
     ]
 
-# %% ../../nbs/solvers/problem.ipynb #f14b854d
+# %% ../../nbs/solvers/problem.ipynb #b31a9768
 class Problem:
     """Tasks that share a mixture. `make_problem` builds one from data.
 
-    Its methods take and return lists with one entry for each of `tasks`.
+    Its methods take and return lists with one entry for each task.
+
+    Attributes
+    ----------
+    tasks : list
+        Each has the labels `y`, as −1.0 and 1.0, and each row's `cost`.
+    mappings : Ramps, Powers or a list's wrapper
+        The fitted mappings.
+    n_mappings : int
+        J.
+    n_threads : int
+        How many threads may share the tasks.
     """
 
-    def __init__(self, tasks: Sequence[Task], n_threads: int = 1) -> None:
-        self.tasks, self.n_threads = list(tasks), n_threads
+    def __init__(self, tasks: Sequence[Task], n_threads: int = 1, mappings: Any = None) -> None:
+        self.tasks, self.n_threads, self.mappings = list(tasks), n_threads, mappings
         self.n_mappings = tasks[0].basis.shape[2]
         self._sharing: dict[Basis, list[int]] = {}
         for t, task in enumerate(tasks):
@@ -120,7 +131,7 @@ class Solution:
         """The distance between the bounds, relative to the objective."""
         return (self.objective - self.lower_bound) / self.objective
 
-# %% ../../nbs/solvers/problem.ipynb #55538542
+# %% ../../nbs/solvers/problem.ipynb #91f96b7f
 class Model(NamedTuple):
     """A feasible point of the primal, and its value."""
 
@@ -136,6 +147,10 @@ class Record:
     best: Model
 
     def __init__(self, tol: float, max_iter: int, callback: Callback | None) -> None:
+        if not (tol >= 0 and max_iter >= 1):
+            raise ValueError(
+                f"tol must not be negative and max_iter must be at least 1, got {tol} and {max_iter}."
+            )
         self.tol, self.max_iter, self.callback = tol, max_iter, callback
         self.objective, self.lower_bound = np.inf, 0.0
         self.history: list[dict[str, Any]] = []

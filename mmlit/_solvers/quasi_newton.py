@@ -31,7 +31,7 @@ def model_step(B: Array, g: Array, x: Array, simplex: bool) -> Array:
     new = nnls(np.vstack([np.full(len(x), heavy), R]), np.append(heavy, target), maxiter=50 * len(x))[0]
     return new / new.sum() - x
 
-# %% ../../nbs/solvers/quasi_newton.ipynb #92f1e8ac
+# %% ../../nbs/solvers/quasi_newton.ipynb #ba814879
 class Curvature:
     """What recent steps have shown about the second derivative. It starts as `gamma` times the identity."""
 
@@ -49,13 +49,18 @@ class Curvature:
         if s @ y < 0.2 * (s @ expected):
             share = 0.8 * (s @ expected) / (s @ expected - s @ y)
             y = share * y + (1 - share) * expected
+        if not np.sum(s * y) > 0:  # only rounding can bring this about
+            return self.forget(len(s))
         self.S, self.Y = np.vstack([self.S[-39:], s]), np.vstack([self.Y[-39:], y])
         self.gamma = float(np.exp(np.log(np.sum(self.S * self.Y, axis=1)[-5:]).mean()))
-        self.B = bfgs_matrix(self.S, self.Y, self.gamma)
+        try:
+            self.B = bfgs_matrix(self.S, self.Y, self.gamma)
+        except np.linalg.LinAlgError:  # repeated steps of wildly different curvature
+            self.forget(len(s))
 
     def step(self, g: Array, x: Array, simplex: bool) -> Array:
         try:
             return model_step(self.B / self.gamma, g / self.gamma, x, simplex)
-        except np.linalg.LinAlgError:  # rounding has made B indefinite
+        except (ValueError, RuntimeError):  # rounding has made B indefinite, or too lopsided for NNLS
             self.forget(len(x))
             return model_step(np.eye(len(x)), g / self.gamma, x, simplex)

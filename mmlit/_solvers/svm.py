@@ -5,9 +5,7 @@
 # %% auto #0
 __all__ = ['newton_cost', 'solve_svm']
 
-# %% ../../nbs/solvers/svm.ipynb #4bed8e3f
-from dataclasses import replace
-
+# %% ../../nbs/solvers/svm.ipynb #7ad4bc27
 import numpy as np
 
 from .._mappings.design import Design
@@ -26,13 +24,11 @@ def newton_cost(Z: Design, n_free: int) -> float:
     one_step = 2 * Z.nnz + 30 * N + products + side**3 / 50 + 1e5  # the last is the interpreter's share
     return 10 * one_step / (Z.nnz + 20 * N)
 
-# %% ../../nbs/solvers/svm.ipynb #29d877ce
+# %% ../../nbs/solvers/svm.ipynb #7fde9ff9
 def solve_svm(Z: Design, dual: Dual, start: SVMFit | None = None, tol: float = 1e-3) -> SVMFit:
-    """Solve the dual on the features `Z`, meeting every margin condition within `tol`."""
+    """Solve the dual on the features `Z`, to a relative duality gap of about `tol`."""
     N, P = Z.shape
     fit, spent = start or SVMFit(np.zeros(P), np.zeros(N), 0.0), 0.0
-    if len(fit.w) != P:  # the mixture changed rank
-        fit = replace(fit, w=Z.tdot(dual.y * fit.alpha))
     while not fit.newton and Z.moments.variance > 0:
         n_free = np.count_nonzero((fit.alpha > 0) & (fit.alpha < dual.cost))
         sweeps = min(newton_cost(Z, int(n_free)), 2000) - spent
