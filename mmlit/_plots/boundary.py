@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plane', 'scores_on', 'draw_regions', 'draw_points', 'draw_raw', 'draw_mapped', 'plot_boundary']
 
-# %% ../../nbs/plots/boundary.ipynb #f26a27a1
+# %% ../../nbs/plots/boundary.ipynb #8d571243
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
 from .._mappings.rows import Array, Matrix
-from .common import MARKERS, Scale, axes, checked, colour, find
+from .common import MARKERS, Scale, axes, checked, colour, find, plain
 
 # %% ../../nbs/plots/boundary.ipynb #cdab816c
 def plane(ax: Axes, points: Array, n: int = 100) -> Array:
@@ -34,7 +34,7 @@ def scores_on(model: Any, grid: Array) -> Array:
     scores = model.decision_function(rows if names is None else pd.DataFrame(rows, columns=names))
     return scores.reshape(*grid.shape[:2], -1)
 
-# %% ../../nbs/plots/boundary.ipynb #1c199f38
+# %% ../../nbs/plots/boundary.ipynb #ec2d1398
 def draw_regions(ax: Axes, grid: Array, scores: Array) -> None:
     x, y = grid[..., 0], grid[..., 1]
     if scores.shape[-1] == 1:
@@ -56,7 +56,9 @@ def draw_points(ax: Axes, points: Array, y: Array, classes: Array, wrong: Array 
     size = 4.0 if len(points) <= 500 else 2.0
     for k, label in enumerate(classes):
         marker = MARKERS[k % len(MARKERS)]
-        ax.plot(*points[y == label].T, marker, color=colour(k), ms=size, mew=0, alpha=0.85, label=str(label))
+        ax.plot(
+            *points[y == label].T, marker, color=colour(k), ms=size, mew=0, alpha=0.85, label=plain(label)
+        )
     if wrong is not None and wrong.any():
         ax.plot(*points[wrong].T, "o", color="black", mfc="none", ms=size + 3.5, mew=0.7, label="wrong")
 

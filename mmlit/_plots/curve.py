@@ -4,19 +4,21 @@
 
 # %% auto #0
 __all__ = ['Curve', 'rescaled', 'nearest_power', 'power_label', 'values_of', 'draw_histogram', 'draw_references', 'draw_curve',
-           'frame_curves', 'curves_of', 'named', 'draw_labelled', 'plot_curve']
+           'frame_curves', 'curves_of', 'named', 'depth_of', 'seen_by', 'draw_labelled', 'plot_curve']
 
-# %% ../../nbs/plots/curve.ipynb #228e28fa
+# %% ../../nbs/plots/curve.ipynb #169c1be6
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from .._estimators.checks import check_choice
+from .._heldout.features import at_depth
 from .._mappings.curves import signed_power
 from .._mappings.rows import Array, Matrix
-from .common import COLOURS, Found, Scale, axes, checked, colour, find
+from .common import COLOURS, Found, Scale, axes, checked, colour, find, plain
 
 # %% ../../nbs/plots/curve.ipynb #feace164
 Curve = Callable[[Array], Array]
@@ -30,7 +32,7 @@ def rescaled(curve: Curve, x: Array) -> Array:
         raise ValueError(f"A curve must give a finite number for each value from {x[0]:g} to {x[-1]:g}.")
     return np.where(finite, (y - y[finite].min()) / (np.ptp(y[finite]) or 1), np.nan)
 
-# %% ../../nbs/plots/curve.ipynb #d2a3c118
+# %% ../../nbs/plots/curve.ipynb #30930df7
 def nearest_power(curve: Curve, scale: Scale) -> tuple[float, float]:
     """Return the exponent, from 0.01 to 8, and its root mean square distance from the rescaled curve."""
     x = (Scale.of(curve.knots) if hasattr(curve, "knots") else scale).grid(100)
@@ -43,7 +45,7 @@ def nearest_power(curve: Curve, scale: Scale) -> tuple[float, float]:
 
 def power_label(curve: Curve, scale: Scale) -> str:
     exponent, distance = nearest_power(curve, scale)
-    return f"{'about' if distance < 0.1 else 'only loosely'} $x^{{{exponent:.2g}}}$"
+    return f"nearest power {exponent:.2g}" + ("" if distance < 0.1 else " (a loose fit)")
 
 # %% ../../nbs/plots/curve.ipynb #b6162f5e
 def values_of(matrices: Sequence[Matrix], most: int = 100_000) -> tuple[Array, float]:
@@ -93,7 +95,7 @@ def frame_curves(ax: Axes, scale: Scale) -> None:
     scale.apply(ax)
     ax.set(ylim=(0, 1.03), xlabel="raw value", ylabel="mapped value, rescaled")
 
-# %% ../../nbs/plots/curve.ipynb #c7523933
+# %% ../../nbs/plots/curve.ipynb #404a2142
 def curves_of(model: Any, name: str) -> dict[str, Curve]:
     """The labelled curves of a fitted classifier."""
     if hasattr(model, "curve_"):
@@ -104,10 +106,14 @@ def curves_of(model: Any, name: str) -> dict[str, Curve]:
             f"This {type(model).__name__} has no curve, because not all its mappings are elementwise. "
             "plot_mixture shows their weights."
         )
-    groups = model.curves_.items() if isinstance(model.curves_, Mapping) else enumerate(model.curves_)
-    return {f"{name}, {group}": curve for group, curve in groups}
+    if isinstance(model.feature_groups, str):
+        groups = getattr(model, "feature_names_in_", [f"column {d}" for d in range(model.n_features_in_)])
+    else:
+        groups = pd.factorize(np.asarray(model.feature_groups), sort=True)[1]
+    prefix = "" if name == "learned" else f"{name}, "
+    return {f"{prefix}{group}": curve for group, curve in zip(groups, model.curves_, strict=True)}
 
-
+# %% ../../nbs/plots/curve.ipynb #fbd9822c
 def named(model: Any) -> dict[str, Any]:
     """The classifiers or plain functions in `model`, by label."""
 
@@ -124,20 +130,30 @@ def named(model: Any) -> dict[str, Any]:
     ]
     return {name + f" [{k}]" * (names.count(name) > 1): items[k] for k, name in enumerate(names)}
 
-# %% ../../nbs/plots/curve.ipynb #6b666e5f
+# %% ../../nbs/plots/curve.ipynb #f45d0ab4
+def depth_of(model: Any) -> float | None:
+    return model.features_.depth if hasattr(model, "features_") else None
+
+
+def seen_by(found: Found, X: Any) -> list[Matrix]:
+    """The input of the curve, for a matrix or for each of a list of matrices."""
+    tasks = X if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2 else [X]
+    return [at_depth(checked(found.inputs(part)), depth_of(found.model)) for part in tasks]
+
+# %% ../../nbs/plots/curve.ipynb #a0718997
 def draw_labelled(ax: Axes, curves: dict[str, Curve], scale: Scale) -> None:
     if len(curves) <= len(COLOURS):
         for k, (name, curve) in enumerate(curves.items()):
-            draw_curve(ax, curve, scale, color=colour(k), label=f"{name}: {power_label(curve, scale)}")
+            draw_curve(ax, curve, scale, color=colour(k), label=plain(f"{name}: {power_label(curve, scale)}"))
         return
     median = np.median([nearest_power(curve, scale)[0] for curve in curves.values()])
-    label = f"{len(curves)} curves: the median is about $x^{{{median:.2g}}}$"
+    label = f"{len(curves)} curves: median nearest power {median:.2g}"
     for k, curve in enumerate(curves.values()):
         draw_curve(
             ax, curve, scale, color=colour(0), linewidth=1, alpha=0.4, marker="", label=None if k else label
         )
 
-# %% ../../nbs/plots/curve.ipynb #5cf11b4c
+# %% ../../nbs/plots/curve.ipynb #e1b51b5b
 def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax: Axes | None = None) -> Axes:
     """Plot the learned curve beside the identity, the square root and the logarithm.
 
@@ -167,11 +183,10 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     if not curves:
         raise ValueError("model is empty, so there is no curve to plot.")
     knots = [curve.knots for curve in curves.values() if hasattr(curve, "knots")]
-    values, zeros = np.concatenate(knots or [np.array([0.0, 1.0])]), 0.0
-    if X is not None:
-        first = next((item for item in items.values() if isinstance(item, Found)), Found(None, ()))
-        tasks = X if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2 else [X]
-        values, zeros = values_of([first.inputs(part) for part in tasks])
+    first = next((item for item in items.values() if isinstance(item, Found)), Found(None, ()))
+    values, zeros = (
+        (np.concatenate(knots or [np.array([0.0, 1.0])]), 0.0) if X is None else values_of(seen_by(first, X))
+    )
     scale = Scale.of(values, log)
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1.02, 0.5)} if ax is None else {}
     (ax,) = axes(ax, 1, (8, 3.6))
@@ -181,5 +196,9 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
         share = f"{zeros:.0%}" if zeros < 0.99 else "over 99%"
         draw_histogram(ax, values, scale, f"data, without the {share} zeros" if zeros >= 0.005 else "data")
     frame_curves(ax, scale)
+    if first.steps or depth_of(first.model):
+        ax.set_xlabel(
+            "value, after scaling its row" if depth_of(first.model) else "value, after the earlier steps"
+        )
     ax.legend(fontsize="small", framealpha=0.85, edgecolor="none", **place)
     return ax

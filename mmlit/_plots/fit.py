@@ -62,7 +62,7 @@ def plot_mixture(model: Any, *, ax: Any = None) -> tuple[Axes, Axes]:
     )
     return left, right
 
-# %% ../../nbs/plots/fit.ipynb #2cc88c0a
+# %% ../../nbs/plots/fit.ipynb #88afbc44
 def draw_history(ax: Axes, history: Sequence[dict[str, Any]]) -> None:
     steps, upper = (np.array([entry[key] for entry in history]) for key in ("iteration", "objective"))
     marker = "o" if len(steps) <= 40 else ""
@@ -71,12 +71,12 @@ def draw_history(ax: Axes, history: Sequence[dict[str, Any]]) -> None:
         lower = np.array([entry["lower_bound"] for entry in history])
         ax.plot(steps, lower, "--", color=colour(1), marker=marker, markersize=3, label="lower bound")
         ax.fill_between(steps, lower, upper, color="#D9DEE4", linewidth=0, label="the optimum is in here")
-    Scale(steps[0], max(steps[-1], steps[0] + 1), 1, len(steps) > 100).apply(ax, margin=0.02)
-    if len(steps) <= 100:
+    Scale(steps[0], max(steps[-1], steps[0] + 1), 1, len(steps) > 40).apply(ax, margin=0.02)
+    if len(steps) <= 40:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="iteration", ylabel="objective")
 
-# %% ../../nbs/plots/fit.ipynb #4145356e
+# %% ../../nbs/plots/fit.ipynb #5b40dd65
 def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
     """Plot the objective against the iterations, with the lower bound where the solver proves one.
 
@@ -93,7 +93,9 @@ def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
     """
     model = find(model).model
     if not model.history_:
-        raise ValueError(f"This {type(model).__name__} made no iterations, so it has no history to plot.")
+        raise ValueError(
+            f"This {type(model).__name__} had nothing to search for, so it has no history to plot."
+        )
     (ax,) = axes(ax, 1, (6.4, 3.4))
     draw_history(ax, model.history_)
     if hasattr(model, "lower_bound_"):

@@ -1,0 +1,195 @@
+"""The plots draw what the model holds, wherever the model sits, and refuse clearly what they cannot draw."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from matplotlib.figure import Figure
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
+
+from mmlit import ConvexMappingSVC, GreedyMappingSVC, KernelMixtureSVC, MonotoneSVC, MultiTaskSVC, Powers
+from mmlit.datasets import make_distorted
+from mmlit.plot import plot_boundary, plot_curve, plot_features, plot_history, plot_mixture
+
+X, y = make_distorted(80, noise=0.05, random_state=0)
+THREE = np.where(y == 1, "a", np.where(X[:, 0] > X[:, 1], "b", "c"))
+MODELS = [
+    GreedyMappingSVC(C=10),
+    ConvexMappingSVC(tol=0.05),
+    KernelMixtureSVC(Powers(), tol=0.05),
+    MonotoneSVC(cv=2, tol=0.05, random_state=0),
+]
+each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+@pytest.fixture(scope="module")
+def greedy():
+    return GreedyMappingSVC(C=10).fit(X, y)
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def bars(ax):
+    return {
+        label.get_text(): bar.get_width() for label, bar in zip(ax.get_yticklabels(), ax.patches, strict=True)
+    }
+
+
+@each_model
+def test_the_curve_and_the_history_are_the_models_own(model):
+    left, right = Figure().subplots(2)
+    x, drawn = plot_curve(model.fit(X, y), sp.coo_array(X), ax=left).lines[0].get_data()
+    true = model.curve_(x)
+    np.testing.assert_allclose(drawn, (true - true.min()) / np.ptp(true))
+    assert plot_history(model, ax=right).lines[0].get_ydata().tolist() == [
+        entry["objective"] for entry in model.history_
+    ]
+    assert len(right.lines) == 1 + hasattr(model, "lower_bound_")
+
+
+@each_model
+@pytest.mark.parametrize("labels", [y, THREE], ids=["two", "three"])
+def test_both_boundary_panels_ring_the_errors(model, labels, ax):
+    frame = pd.DataFrame(X, columns=["u", "v"])
+    wrong = model.fit(frame, labels).predict(frame) != labels
+    before, after = plot_boundary(model, frame, labels, ax=ax)
+    mapped = model.transform(frame) if hasattr(model, "transform") else model.curve_(X)
+    np.testing.assert_allclose(before.lines[-1].get_xydata(), X[wrong])
+    np.testing.assert_allclose(after.lines[-1].get_xydata(), mapped[wrong])
+    assert before.get_xlabel() == "u" and before.figure.axes == [before, after]
+
+
+@pytest.mark.parametrize("exponent", [0.25, 1, 2])
+@pytest.mark.parametrize("shift", [0, -0.5])
+def test_a_power_law_is_named(exponent, shift, ax):
+    model = GreedyMappingSVC(Powers([exponent])).fit(X + shift, y)
+    assert legend(plot_curve(model, X + shift, ax=ax))[0] == f"learned: nearest power {exponent:g}"
+
+
+@pytest.mark.parametrize(
+    ("values", "xscale", "expected"),
+    [
+        (X, "auto", "linear"),
+        (X, "log", "asinh"),
+        (np.exp(20 * (1 - X)), "auto", "asinh"),
+        (np.exp(20 * (1 - X)), "linear", "linear"),
+        (np.floor(np.exp(12 * (1 - X)) - 1), "auto", "asinh"),
+        (np.sinh(25 * (X - 0.8)) * 1e-30, "auto", "asinh"),
+        (1000 + X, "log", "asinh"),
+        (0 * X, "auto", "linear"),
+        (0 * X + 3, "log", "asinh"),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_the_axis_suits_the_values_and_holds_them_all(values, xscale, expected, ax):
+    plot_curve(np.cbrt, values, xscale=xscale, ax=ax)
+    low, high = ax.get_xlim()
+    assert ax.get_xscale() == expected and len(ax.get_xticks()) >= 2
+    assert low - 1e-9 * abs(low) <= values.min() <= values.max() <= high + 1e-9 * abs(high)
+
+
+def test_a_search_over_a_pipeline_shows_what_the_classifier_sees(ax):
+    pipeline = make_pipeline(
+        FunctionTransformer(lambda X: 100 * X), "passthrough", GreedyMappingSVC(), LogisticRegression()
+    )
+    search = GridSearchCV(pipeline, {"greedymappingsvc__C": [10]}, cv=2).fit(X, y)
+    assert plot_curve(search, X, ax=ax).get_xlim() == pytest.approx((100 * X.min(), 100 * X.max()))
+
+
+def test_tasks_pool_their_values_under_the_shared_curve(ax):
+    tasks = [X, sp.csr_array(np.hstack([X, 2 * X]))]
+    model = MultiTaskSVC(GreedyMappingSVC(tol=0.05)).fit(tasks, [y, y])
+    assert plot_curve(model, tasks, ax=ax).get_xlim()[1] == pytest.approx(2 * X.max())
+    heat_map, _ = plot_mixture(model, ax=Figure().subplots())
+    np.testing.assert_array_equal(heat_map.images[0].get_array(), model.mixture_matrix_)
+    with pytest.raises(ValueError, match=r"estimators_\[0\]"):
+        plot_features(model)
+
+
+@pytest.mark.parametrize(
+    ("groups", "labels"),
+    [(["z", "_a$"] * 4, [r" _a\$:", "z:"]), ("columns", ["8 curves"])],
+)
+def test_feature_groups_get_a_curve_each(groups, labels, ax):
+    model = MonotoneSVC(feature_groups=groups, cv=2, tol=0.05, random_state=0).fit(np.tile(X, 4), y)
+    assert all(map(str.startswith, legend(plot_curve(model, ax=ax)), labels))
+    assert len(ax.lines) == len(model.curves_) + 3
+
+
+def test_normalised_rows_give_the_same_histogram_at_any_depth():
+    model = MonotoneSVC(normalize=True, cv=2, tol=0.05, random_state=0).fit(X, y)
+    first, second = (plot_curve(model, depth * X, ax=Figure().subplots()) for depth in (1, 1024))
+    assert first.get_xlim() == second.get_xlim() and "scaling" in first.get_xlabel()
+
+
+def test_models_of_one_class_are_told_apart(greedy, ax):
+    assert len(set(legend(plot_curve([greedy, greedy], ax=ax))[:2])) == 2
+
+
+def test_features_are_named_by_the_vectoriser(ax):
+    texts, labels = (
+        ["win $cash$ the", "win the", "lunch the", "lunch soon the"],
+        ["spam", "spam", "ham", "ham"],
+    )
+    model = make_pipeline(CountVectorizer(token_pattern=r"\S+"), GreedyMappingSVC()).fit(texts, labels)
+    shown = bars(plot_features(model, texts, ax=ax))
+    assert max(shown, key=shown.get) == "win" and min(shown, key=shown.get) == "lunch" and shown["the"] == 0
+    assert legend(ax) == ["for spam", "for ham"]
+    ax.figure.savefig(io.BytesIO())
+
+
+def test_a_convex_models_strength_is_the_spread_of_its_score_along_a_column(ax):
+    model = ConvexMappingSVC(tol=0.05).fit(X, y)
+    shown = bars(plot_features(model, X, feature_names=["u", "v"], ax=ax))
+    assert shown["u"] == pytest.approx(model.decision_function(X * [1, 0]).std())
+
+
+def test_the_bars_agree_with_strongest_features(ax):
+    model = MonotoneSVC(cv=2, tol=0.05, random_state=0).fit(X, THREE)
+    widths = [bar.get_width() for bar in plot_features(model, n=3, ax=ax).patches]
+    np.testing.assert_allclose(widths, model.strongest_features(1)["effect"], rtol=1e-5)
+
+
+def mixing(estimator):
+    return estimator([PolynomialFeatures(2)], tol=0.05).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda m: plot_curve(GreedyMappingSVC()), NotFittedError, "not fitted"),
+        (lambda m: plot_history(MultiTaskSVC(m)), NotFittedError, "not fitted"),
+        (lambda m: plot_curve(LogisticRegression().fit(X, y)), TypeError, "LogisticRegression"),
+        (lambda m: plot_curve(GridSearchCV(m, {})), TypeError, "refit=True"),
+        (lambda m: plot_curve([]), ValueError, "empty"),
+        (lambda m: plot_curve(m, xscale="sqrt"), ValueError, "xscale must be"),
+        (lambda m: plot_curve(m, X * np.nan), ValueError, "NaN at row 0"),
+        (lambda m: plot_curve(m, ax="left"), ValueError, "ax must be"),
+        (lambda m: plot_curve(mixing(GreedyMappingSVC)), ValueError, "elementwise"),
+        (lambda m: plot_boundary(mixing(GreedyMappingSVC), X, y), ValueError, "plane"),
+        (lambda m: plot_features(mixing(KernelMixtureSVC)), ValueError, "mix the columns"),
+        (lambda m: plot_boundary(GreedyMappingSVC().fit(X[:, :1], y), X, y), ValueError, "2 columns"),
+        (lambda m: plot_boundary(m, X, y[1:]), ValueError, "79 labels"),
+        (lambda m: plot_boundary(m, X, y + 1), ValueError, "not among the classes"),
+        (lambda m: plot_features(m, feature_names=["u"]), ValueError, "feature_names has 1"),
+        (lambda m: plot_features(m, n=0), ValueError, "n must be"),
+        (lambda m: plot_mixture(MonotoneSVC(cv=2, tol=0.05).fit(X, y)), ValueError, "no mixture matrix"),
+    ],
+)
+def test_what_cannot_be_drawn_is_explained(call, error, message, greedy):
+    with pytest.raises(error, match=message):
+        call(greedy)
