@@ -35,6 +35,11 @@ website:
       - { text: Home, href: index.ipynb }
       - section: Tutorials
         contents:
+          - tutorials/quickstart.ipynb
+          - tutorials/own_mappings.ipynb
+          - tutorials/explorers.ipynb
+          - tutorials/text.ipynb
+          - tutorials/omics.ipynb
           - tutorials/files.ipynb
           - tutorials/saving.ipynb
           - tutorials/command_line.ipynb
@@ -101,11 +106,13 @@ website:
         contents:
           - experiments/synthetic.ipynb
           - experiments/corel.ipynb
+          - experiments/documents_and_pixels.ipynb
           - experiments/protocol.ipynb
           - datasets.ipynb
       - section: Benchmarks
         contents:
           - benchmarks/comparison.ipynb
+          - benchmarks/solvers.ipynb
           - benchmarks/scaling.ipynb
           - benchmarks/data.ipynb
           - benchmarks/baselines.ipynb
@@ -164,6 +171,12 @@ website:
               - explore/panels.ipynb
               - explore/static.ipynb
               - explore/explorer.ipynb
+          - section: Dask
+            contents:
+              - dask/blocks.ipynb
+              - dask/matrix.ipynb
+              - dask/operators.ipynb
+              - dask/lazy.ipynb
           - section: Measuring
             contents:
               - benchmarks/store.ipynb
