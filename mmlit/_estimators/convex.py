@@ -38,7 +38,7 @@ class MatrixMixtureSVC(PaperSVC):
     def _scores(self, X: sp.csr_array) -> Array:
         return self.mappings_._basis(X).forward(self.weights_).T + self.intercept_
 
-# %% ../../nbs/estimators/convex.ipynb #652321f1
+# %% ../../nbs/estimators/convex.ipynb #038b922b
 class ConvexMappingSVC(MatrixMixtureSVC):
     """The convex relaxation: an SVM with a learned matrix mixture of mappings.
 
@@ -50,6 +50,7 @@ class ConvexMappingSVC(MatrixMixtureSVC):
         The weight of the hinge loss against half the squared nuclear norm of W.
     solver : {"lowrank", "extragradient", "sdp"}, default="lowrank"
         All three solve the same problem. "lowrank" is the fastest; "sdp" is a reference for small problems.
+        Only "extragradient" fits a Dask array.
     tol : float, default=1e-3
         The relative gap between `objective_` and `lower_bound_` at which to stop.
     max_iter : int, default=10000
@@ -95,6 +96,9 @@ class ConvexMappingSVC(MatrixMixtureSVC):
         solvers = {"lowrank": solve_lowrank, "extragradient": solve_extragradient, "sdp": solve_sdp}
         solve = check_choice("solver", self.solver, solvers)
         return solve(problem, tol=self.tol, max_iter=self.max_iter, callback=callback)
+
+    def _fits_dask(self) -> bool:
+        return self.solver == "extragradient"
 
     def _curve_weights(self) -> Array:
         return leading_mixture(self.mixture_matrix_)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['first_mixture', 'SingleMixtureSVC', 'GreedyMappingSVC']
 
-# %% ../../nbs/estimators/greedy.ipynb #cf6e8c6b
+# %% ../../nbs/estimators/greedy.ipynb #185a2332
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_random_state
 
-from .base import like_input
+from .base import lazy_on_dask, like_input
 from .checks import check_choice, check_count
 from .paper import PaperSVC
 from .._mappings.mappings import Mappings, Ramps
@@ -41,7 +41,7 @@ def first_mixture(init: Any, problem: Problem, mappings: Mappings, rng: np.rando
     }
     return check_choice("init", init, starts)() if isinstance(init, str) else init
 
-# %% ../../nbs/estimators/greedy.ipynb #ab237074
+# %% ../../nbs/estimators/greedy.ipynb #73c2ff83
 class SingleMixtureSVC(TransformerMixin, PaperSVC):
     """Hyperplanes on the features of one mixture."""
 
@@ -55,6 +55,7 @@ class SingleMixtureSVC(TransformerMixin, PaperSVC):
     def _scores(self, X: sp.csr_array) -> Array:
         return self.mappings_._mix(X, self.mixture_) @ self.coef_.T + self.intercept_
 
+    @lazy_on_dask
     def transform(self, X: Matrix) -> Matrix:
         """Return the learned features of `X`: sparse if it is sparse, and dense if it is dense."""
         checked = self._check(X)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['thread_map', 'check_size', 'CalibratedLinear', 'HeldOutFit', 'MonotoneBase', 'MonotoneSVC']
 
-# %% ../../nbs/estimators/monotone.ipynb #263bd3cd
+# %% ../../nbs/estimators/monotone.ipynb #d0d765ed
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +25,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from .base import MappingClassifier, like_input
+from .base import MappingClassifier, lazy_on_dask, like_input
 from .checks import check_count, check_positive
 from .._heldout.features import Features, final_design
 from .._heldout.fitting import Request, Tuned, finish, tune
@@ -68,7 +68,7 @@ def check_size(sample: Sample, folds: Folds | None = None) -> None:
             f"{LARGEST_DENSE} numbers. Drop rare columns, merge classes, or lower cv or max_samples."
         )
 
-# %% ../../nbs/estimators/monotone.ipynb #fea38262
+# %% ../../nbs/estimators/monotone.ipynb #5a8dfe14
 class CalibratedLinear(OneToOneFeatureMixin, TransformerMixin, MappingClassifier):
     """Logits that are linear in learned features."""
 
@@ -80,16 +80,19 @@ class CalibratedLinear(OneToOneFeatureMixin, TransformerMixin, MappingClassifier
     def _scores(self, X: sp.csr_array) -> Array:
         return self.features_(X) @ self.coef_.T + self.intercept_
 
+    @lazy_on_dask
     def transform(self, X: Matrix) -> Matrix:
         """Return the learned features of `X`: sparse if it is sparse, and dense if it is dense."""
         checked = self._check(X)
         return like_input(self.features_(checked), X)
 
+    @lazy_on_dask
     def predict_proba(self, X: Matrix) -> Array:
         """Return the probability of each of `classes_`, calibrated on the held-out folds."""
         logits = self.decision_function(X)
         return expit(logits[:, None] * np.array([-1, 1])) if logits.ndim == 1 else softmax(logits, axis=1)
 
+    @lazy_on_dask
     def predict_log_proba(self, X: Matrix) -> Array:
         """Return the logarithm of `predict_proba`, without underflow."""
         logits = self.decision_function(X)
@@ -135,7 +138,7 @@ class CalibratedLinear(OneToOneFeatureMixin, TransformerMixin, MappingClassifier
         ]
         return pd.DataFrame(rows, columns=["class", "feature", "effect"])
 
-# %% ../../nbs/estimators/monotone.ipynb #ae82a008
+# %% ../../nbs/estimators/monotone.ipynb #b6afc9de
 class HeldOutFit(CalibratedLinear):
     """The fitting of `MonotoneSVC`."""
 
@@ -153,8 +156,16 @@ class HeldOutFit(CalibratedLinear):
             for member, sample, tuned in zip(
                 members, samples, self._tune(members, samples, mapper), strict=True
             ):
-                design, used = final_design(tuned.features, sample.X, sample.rows)
+                if sp.issparse(sample.X):
+                    design, used = final_design(tuned.features, sample.X, sample.rows)
+                else:  # on a Dask cluster
+                    design, used = sample.X.design(
+                        tuned.features, sample.rows, tuned.prior.shape[1], self.verbose
+                    )
                 member._finish(tuned, design, used, sample.labels[sample.rows], sample.weight, mapper)
+
+    def _fits_dask(self) -> bool:
+        return True
 
     def _request(self, widths: Sequence[int]) -> Request:
         check_positive("tol", self.tol)
@@ -219,7 +230,7 @@ class HeldOutFit(CalibratedLinear):
     n_jobs: int | None
     verbose: int
 
-# %% ../../nbs/estimators/monotone.ipynb #85af03e3
+# %% ../../nbs/estimators/monotone.ipynb #0e6a12f8
 class MonotoneBase(HeldOutFit):
     def fit(
         self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
@@ -229,7 +240,7 @@ class MonotoneBase(HeldOutFit):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Raw values in any unit. They may be negative.
+            Raw values in any unit. They may be negative. A Dask array stays on its cluster.
         y : array-like of shape (n_samples,)
             Labels of any type.
         sample_weight : array-like of shape (n_samples,), default=None

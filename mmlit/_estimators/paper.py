@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['tasks_of', 'early_stop_message', 'PaperSVC']
 
-# %% ../../nbs/estimators/paper.ipynb #ab48ab4d
+# %% ../../nbs/estimators/paper.ipynb #86fb1d47
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from joblib import effective_n_jobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
@@ -19,12 +20,12 @@ from tqdm import tqdm
 
 from .base import MappingClassifier
 from .checks import check_count, check_positive
-from .._mappings.custom import as_mappings
+from .._mappings.custom import MappingList, as_mappings
 from .._mappings.mappings import Mappings
 from .._mappings.rows import LARGEST_DENSE, Array, Sample
 from .._solvers.problem import Callback, Problem, Solution, Task, one_vs_rest
 
-# %% ../../nbs/estimators/paper.ipynb #ba6929f8
+# %% ../../nbs/estimators/paper.ipynb #ec8b54db
 def tasks_of(sample: Sample, mappings: Mappings, C: float) -> list[Task]:
     """The tasks of one training set, on its distinct rows."""
     cost = C * sample.weight
@@ -32,7 +33,9 @@ def tasks_of(sample: Sample, mappings: Mappings, C: float) -> list[Task]:
         raise ValueError(
             f"C times the largest weight is {cost.max():g}, but must lie between 1e-40 and 1e40."
         )
-    tasks = one_vs_rest(mappings._basis(sample.X[sample.rows]), sample.labels[sample.rows], cost)
+    X, rows = sample.X, sample.rows
+    basis = mappings._basis(X[rows]) if sp.issparse(X) else X.basis(mappings, rows)  # or on a Dask cluster
+    tasks = one_vs_rest(basis, sample.labels[sample.rows], cost)
     N, D, J = tasks[0].basis.shape
     if len(tasks) * max(D * J, N) > LARGEST_DENSE:
         raise ValueError(
@@ -51,7 +54,7 @@ def early_stop_message(name: str, solution: Solution, tol: float) -> str:
         return f"{name} reached max_iter {reached} (tol={tol:g}). Raise max_iter or tol, or lower C."
     return f"{name} stopped improving {reached} (tol={tol:g}). Raise tol, lower C, or rescale the mappings."
 
-# %% ../../nbs/estimators/paper.ipynb #11e6f0ae
+# %% ../../nbs/estimators/paper.ipynb #c7d98cb5
 class PaperSVC(MappingClassifier):
     """A classifier that minimises the paper's objective over some set of mixtures."""
 
@@ -78,7 +81,9 @@ class PaperSVC(MappingClassifier):
         check_positive("C", self.C)
         check_positive("tol", self.tol)
         check_count("max_iter", self.max_iter)
-        mappings = as_mappings(self.mappings, equal_widths=self._equal_widths)._fit(samples)
+        mappings = as_mappings(self.mappings, equal_widths=self._equal_widths)
+        reads_all = isinstance(mappings, MappingList)  # so of a Dask array it gets only a part
+        mappings._fit([s.X.draw(s) if reads_all and not sp.issparse(s.X) else s for s in samples])
         groups = [tasks_of(sample, mappings, self.C) for sample in samples]
         problem = Problem([task for tasks in groups for task in tasks], effective_n_jobs(self.n_jobs))
         with tqdm(desc=type(self).__name__, disable=not self.verbose) as bar:
