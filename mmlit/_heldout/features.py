@@ -17,7 +17,7 @@ from .shapes import entries_by_group
 from .weighting import weigh
 from .._mappings.rows import Array
 
-# %% ../../nbs/heldout/features.ipynb #97ca0bfe
+# %% ../../nbs/heldout/features.ipynb #33046df1
 def row_depths(X: sp.csr_array) -> Array:
     """Each row's sum of absolute values."""
     return sp.csr_array((np.abs(X.data), X.indices, X.indptr), shape=X.shape) @ np.ones(X.shape[1])
@@ -27,7 +27,10 @@ def at_depth(X: sp.csr_array, depth: float | None) -> sp.csr_array:
     """Scale every non-empty row to the given depth. None leaves `X` as it is."""
     if depth is None:
         return X
-    values = X.data / np.repeat(row_depths(X), np.diff(X.indptr)) * depth
+    digits, power = np.frexp(X.data / np.repeat(row_depths(X), np.diff(X.indptr)))
+    values = np.ldexp(
+        digits.astype(np.float32) * np.float64(depth), power
+    )  # equal shares stay equal in any unit
     return sp.csr_array((values, X.indices, X.indptr), shape=X.shape)
 
 # %% ../../nbs/heldout/features.ipynb #df54b054

@@ -130,7 +130,7 @@ def tune(
         )
     return tuned, found
 
-# %% ../../nbs/heldout/fitting.ipynb #9cf438bf
+# %% ../../nbs/heldout/fitting.ipynb #dce83165
 FINAL_TOL = 1e-4
 
 
@@ -139,9 +139,8 @@ def finish(
 ) -> tuple[Array, Array]:
     """Return `coef_` and `intercept_`. `Z` holds the columns `used` of the features; the others get weight zero."""
     with_bias = np.append(used, -1)
-    planes = fit_hyperplanes(
-        Z, labels, weight / tuned.unit, tuned.prior[used], tuned.start[with_bias], FINAL_TOL, mapper
-    )
+    prior, variance, start = tuned.prior[used], tuned.feature_sd[used] ** 2, tuned.start[with_bias]
+    planes = fit_hyperplanes(Z, labels, weight / tuned.unit, prior, variance, start, FINAL_TOL, mapper)
     mixing, offsets = tuned.calibration.mixing, tuned.calibration.offsets
     if len(positive_classes(len(offsets))) == 1:
         mixing, offsets = mixing[:1, :1], np.diff(offsets)

@@ -90,7 +90,7 @@ def make_folds(
     weight = weight / unit
     return Folds(sample.rows[chosen], weight, train * weight[:, None], held * weight[:, None], float(unit))
 
-# %% ../../nbs/heldout/folds.ipynb #4e414049
+# %% ../../nbs/heldout/folds.ipynb #01a67ba2
 MOST_FOLDS = 1000
 
 
@@ -102,7 +102,8 @@ def split_shares(sample: Sample, splits: Iterable[tuple[Array, Array]], chosen: 
             chosen + 1
         ]
 
-    whole, shares = mass(slice(None)), []
+    whole = mass(slice(None))
+    shares: list[tuple[Array, Array]] = []
     for train, held in splits:
         if len(shares) == MOST_FOLDS:
             raise ValueError(

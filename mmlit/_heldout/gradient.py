@@ -34,7 +34,7 @@ def _products_at(indptr: Array, indices: Array, left: Array, right: Array) -> Ar
             out[p] = total
     return out
 
-# %% ../../nbs/heldout/gradient.ipynb #03f62af1
+# %% ../../nbs/heldout/gradient.ipynb #74e0e566
 class Gradient(NamedTuple):
     excess: float  # by how much the loss is off because the SVMs are not solved exactly
     d_z: Array  # at the non-zeros
@@ -44,7 +44,7 @@ class Gradient(NamedTuple):
 def block_gradient(Z: SparseDesign, block: Block, scores: Array, r: Array, slack: float) -> Gradient:
     """Carry the loss's gradient `r` in the scores back through the SVMs of one block."""
     h = block.curvature(scores)
-    u, u_bias = solve_system(Z, block.prior, h, r, 0.0, slack)
+    u, u_bias = solve_system(Z, block, h, r, 0.0, slack)
     beta, response = h * (block.signs - scores), Z.forward(u) + u_bias
     d_z = _products_at(*Z.arrays[:2], np.hstack([r - h * response, beta]), np.hstack([block.weights, u]))
     d_log_prior = u * block.weights / block.prior
@@ -82,28 +82,38 @@ class Evaluation:
     calibration: Array  # the sharpness and the offsets
     planes: Array  # the folds' mean weights, with the biases as a last row
 
-# %% ../../nbs/heldout/gradient.ipynb #e6679cbb
+# %% ../../nbs/heldout/gradient.ipynb #7e9572a0
 class CrossValidation:
     """The held-out loss of one task, as a function of its features and priors."""
 
     def __init__(
-        self, X: sp.csr_array, labels: Array, folds: Folds, start: Weighted, precision: Precision
+        self,
+        X: sp.csr_array,
+        labels: Array,
+        folds: Folds,
+        start: Weighted,
+        precision: Precision,
+        mapper: Mapper = map,
     ) -> None:
-        self.X, self.held, self.precision, dtype = X, HeldOut(labels, folds), precision, precision.dtype
+        self.X, self.held, self.precision, self.mapper = X, HeldOut(labels, folds), precision, mapper
+        dtype = precision.dtype
         positive, n_folds = positive_classes(labels.max() + 1), folds.train.shape[1]
         self.shape = (len(positive), n_folds)
         plane, fold = np.divmod(np.arange(len(positive) * n_folds), n_folds)
         Z, squares = (SparseDesign(X, z.astype(dtype)) for z in (start.z, start.z**2))
-        self.variance, self.calibration = start.z_variance.astype(dtype), None
-        self.blocks, self.relevance = [], []
-        for lanes in lane_slices(len(plane)):
+        self.variance = start.z_variance.astype(dtype)
+        self.calibration: Array | None = None
+
+        def begin(lanes: slice) -> tuple[Block, Array]:
             signs, weight = (
                 class_signs(labels, positive[plane[lanes]], dtype),
                 as_block(folds.train[:, fold[lanes]], dtype),
             )
-            self.relevance.append(log_relevance(Z, squares, signs, weight))
             weights = zero_block(X.shape[1], weight)
-            self.blocks.append(Block(signs, 2 * weight, weights + 1, weights, np.zeros(LANES, dtype)))
+            block = Block(signs, 2 * weight, weights + 1, weights, np.zeros(LANES, dtype), self.variance)
+            return block, log_relevance(Z, squares, signs, weight)
+
+        self.blocks, self.relevance = zip(*mapper(begin, lane_slices(len(plane))), strict=True)
         # Where each class's score of each held-out pair is, among all blocks' scores laid end to end.
         block, lane = np.divmod(np.arange(len(positive))[:, None] * n_folds + self.held.folds, LANES)
         self.places = (block * len(labels) + self.held.rows) * LANES + lane
@@ -111,7 +121,7 @@ class CrossValidation:
             np.array([[-0.5], [0.5]]) if len(positive) == 1 else sp.eye_array(len(positive), format="csr")
         )
 
-    def evaluate(self, z: Array, C: float, rho: float, mapper: Mapper = map) -> Evaluation:
+    def evaluate(self, z: Array, C: float, rho: float) -> Evaluation:
         dtype, tol, slack, adjoint_slack = self.precision
         Z, blocks, held = SparseDesign(self.X, z.astype(dtype)), self.blocks, self.held
 
@@ -123,13 +133,13 @@ class CrossValidation:
             excess, d_z, d_log = block_gradient(Z, blocks[k], all_scores[k], r[k], adjoint_slack)
             return excess, d_z, prior_pullback(d_log, blocks[k].prior, self.relevance[k], self.variance, C)
 
-        all_scores = np.array(list(mapper(solve, range(len(blocks)))))
+        all_scores = np.array(list(self.mapper(solve, range(len(blocks)))))
         scores = self.to_classes @ all_scores.take(self.places).astype(float)
         loss, calibration, d_scores = calibrate(scores, held.targets, held.weight, self.calibration)
         self.calibration, r = calibration, np.zeros_like(all_scores)
         r.put(self.places, self.to_classes.T @ d_scores)
-        d_z, d_prior = np.zeros(len(z)), np.zeros(2)
-        for excess, block_d_z, block_d_prior in mapper(differentiate, range(len(blocks))):
+        d_z, d_prior = np.zeros(len(z), dtype), np.zeros(2)
+        for excess, block_d_z, block_d_prior in self.mapper(differentiate, range(len(blocks))):
             loss -= excess
             d_z += block_d_z
             d_prior += block_d_prior
@@ -137,10 +147,11 @@ class CrossValidation:
 
     def _mean_planes(self) -> Array:
         n_planes, n_folds = self.shape
-        planes = np.zeros((self.X.shape[1] + 1, n_planes), self.precision.dtype)
+        planes = np.zeros((n_planes, self.X.shape[1] + 1), self.precision.dtype)
         for k, block in enumerate(self.blocks):
             plane = np.arange(k * LANES, (k + 1) * LANES) // n_folds
-            average = (plane[:, None] == np.arange(n_planes)).astype(planes.dtype) / n_folds
-            planes[:-1] += block.weights @ average
-            planes[-1] += block.bias @ average
-        return planes
+            average = (plane == np.arange(n_planes)[:, None]).astype(planes.dtype) / n_folds
+            own = slice(plane[0], plane[-1] + 1)
+            planes[own, :-1] += average[own] @ block.weights.T
+            planes[own, -1] += average[own] @ block.bias
+        return planes.T

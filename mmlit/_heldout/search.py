@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PRIORS', 'CURVE_EXPONENT', 'Settings', 'Task', 'LearnedCurves', 'GivenCurves', 'Point', 'Objective', 'Search',
-           'search']
+           'is_flat', 'search']
 
 # %% ../../nbs/heldout/search.ipynb #7a399843
 from collections.abc import Callable, Mapping, Sequence
@@ -28,7 +28,7 @@ from .weighting import Columns, Exponents, Weighted
 from .._mappings.ramps import look_up
 from .._mappings.rows import Array
 
-# %% ../../nbs/heldout/search.ipynb #13b1fcab
+# %% ../../nbs/heldout/search.ipynb #fda13e74
 PRIORS = {  # name: (centre for wide data, centre for tall data, standard deviation)
     "idf": (0.6, 0.6, 0.6),
     "spread": (0.2, 0.9, 0.35),
@@ -36,7 +36,7 @@ PRIORS = {  # name: (centre for wide data, centre for tall data, standard deviat
     "C": (0.0, 0.0, 1.5),  # the logarithm
     "relevance": (0.15, 0.0, 0.35),
 }
-CURVE_EXPONENT = (0.35, 0.6)
+CURVE_EXPONENT = (0.35, 0.75)  # the centre of the curve, for wide and for tall data
 
 
 class Settings(NamedTuple):
@@ -46,7 +46,7 @@ class Settings(NamedTuple):
     C: float  # per observation
     relevance: float
 
-# %% ../../nbs/heldout/search.ipynb #b9528ce0
+# %% ../../nbs/heldout/search.ipynb #0224da6d
 class Task:
     """The rows `X` that the search sees, with their labels and folds. `fixed` maps names to values."""
 
@@ -73,8 +73,10 @@ class Task:
         settings = self.settings(theta)
         weighted = Weighted(self.columns, v, Exponents(*settings[:3]))
         if self.validation is None:
-            self.validation = CrossValidation(self.compact, self.labels, self.folds, weighted, self.precision)
-        result = self.validation.evaluate(weighted.z, settings.C, settings.relevance, mapper)
+            self.validation = CrossValidation(
+                self.compact, self.labels, self.folds, weighted, self.precision, mapper
+            )
+        result = self.validation.evaluate(weighted.z, settings.C, settings.relevance)
         d_v, d_exponents = weighted.pullback(result.d_z)
         return result, d_v, self.sd * np.append(d_exponents, result.d_prior)
 
@@ -178,18 +180,26 @@ class Objective:
             theta.copy(), float(sum(result.loss for result in results) + theta @ theta / 2), gradient, results
         )
 
-# %% ../../nbs/heldout/search.ipynb #076ebbc0
+# %% ../../nbs/heldout/search.ipynb #1efb8240
 class Search(NamedTuple):
     best: Point
     history: list[dict[str, Any]]
     converged: bool
 
 
+def is_flat(best_before: float, latest: Sequence[float], tol: float) -> bool:
+    """Whether the latest values neither gained much, nor overshot."""
+    small = tol * best_before + 0.05
+    return all(-small < value - best_before < 5 * small for value in latest)
+
+
 def search(
     objective: Objective, tol: float, max_iter: int, callback: Callable[[dict[str, Any]], Any] = id
 ) -> Search:
     """Minimise the objective from θ = 0, in at most `max_iter` evaluations."""
-    best, history, converged = objective(np.zeros(objective.size)), [], True
+    best, converged = objective(np.zeros(objective.size)), True
+    values: list[float] = []
+    history: list[dict[str, Any]] = []
     scale = max(1.0, float(np.linalg.norm(best.gradient)))
 
     def evaluate(theta: Array) -> tuple[float, Array]:
@@ -200,7 +210,8 @@ def search(
         if isinstance(objective.shapes, LearnedCurves) and len(objective.shapes.family.knots) == 1:
             history[-1]["mixture"] = objective.shapes.family.mixtures(objective.split(theta)[0])[0]
         callback(history[-1])
-        if len(history) > 4 and history[-3]["objective"] - best.objective < tol * best.objective + 0.05:
+        values.append(point.objective)
+        if len(history) > 4 and is_flat(history[-3]["objective"], values[-2:], tol):
             raise StopIteration
         if len(history) >= max_iter:
             converged = not best.gradient.any()
@@ -208,5 +219,12 @@ def search(
         return point.objective / scale, point.gradient / scale
 
     with suppress(StopIteration):
-        minimize(evaluate, best.theta, jac=True, method="L-BFGS-B", bounds=[(-6, 6)] * objective.size)
+        minimize(
+            evaluate,
+            best.theta,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(-6, 6)] * objective.size,
+            options={"maxls": 8},
+        )
     return Search(best, history, converged)

@@ -6,7 +6,7 @@
 __all__ = ['LOG_SHARE', 'DIRECTION_SD', 'WALK_SD', 'tail_knots', 'log_rises', 'directions', 'random_walk', 'CurveFamily',
            'entries_by_group', 'table_positions', 'add_at_positions', 'group_knots']
 
-# %% ../../nbs/heldout/shapes.ipynb #53028ff8
+# %% ../../nbs/heldout/shapes.ipynb #8e518342
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from .._mappings.curves import PiecewiseLinear, ramp_curve
 from .._mappings.jit import jit
 from .._mappings.knots import choose_knots, tied_quantiles, value_masses, within_fences
-from .._mappings.ramps import look_up, positions
+from .._mappings.ramps import positions
 from .._mappings.rows import Array, Sample
 
 # %% ../../nbs/heldout/shapes.ipynb #fe3d17fc
@@ -36,8 +36,8 @@ def tail_knots(samples: Sequence[Sample], n_ramps: int) -> Array:
     first = [values[0], 0.0] if has_zero else [values[0]]
     return np.union1d(first, tied_quantiles(values[1:], blend, n_ramps - has_zero))
 
-# %% ../../nbs/heldout/shapes.ipynb #f51b7dfa
-DIRECTION_SD, WALK_SD = np.array([0.3, 1.0, 1.0, 1.0]), 0.4
+# %% ../../nbs/heldout/shapes.ipynb #549d6012
+DIRECTION_SD, WALK_SD = np.array([0.6, 1.0, 1.0, 1.0]), 0.4
 
 
 def log_rises(knots: Array, a: float) -> Array:
@@ -60,21 +60,17 @@ def random_walk(J: int) -> Array:
     j = np.arange(J)
     return WALK_SD * np.linalg.cholesky(np.exp(-4 * np.abs(j[:, None] - j) / J))
 
-# %% ../../nbs/heldout/shapes.ipynb #f9db0351
+# %% ../../nbs/heldout/shapes.ipynb #16a80a14
 class CurveFamily:
     """One curve for each array of knots, as a function of a vector θ of length `size`."""
 
     def __init__(self, knots: Sequence[Array], exponent: float) -> None:
         G, J = len(knots), max(map(len, knots)) - 1
-        base, named, self.below = np.full((G, J), -np.inf), np.zeros((G, J, 4)), np.zeros((G, J))
+        base, named, below = np.full((G, J), -np.inf), np.zeros((G, J, 4)), np.zeros((G, J))
         for g, z in enumerate(knots):
             base[g, : len(z) - 1], named[g, : len(z) - 1] = log_rises(z, exponent), directions(z, exponent)
-            self.below[g, : len(z) - 1] = np.clip(
-                -z[:-1] / np.diff(z), 0, 1
-            )  # how much of a ramp lies below zero
-        self.base, self.named, self.below = (
-            A.astype(np.float32).astype(float) for A in (base, named, self.below)
-        )
+            below[g, : len(z) - 1] = np.clip(-z[:-1] / np.diff(z), 0, 1)  # how much of a ramp lies below zero
+        self.base, self.named, self.below = (A.astype(np.float32).astype(float) for A in (base, named, below))
         self.knots, self.walk, self.shared_sd, self.size = (
             knots,
             random_walk(J),
