@@ -33,7 +33,13 @@ def kernel_rows(X: sp.csr_array) -> Rows:
     indptr, indices = np.require(X.indptr, np.int64, "CW"), np.require(X.indices, np.int32, "CW")
     return Rows(indptr.view(np.uint64), indices.view(np.uint32), np.require(X.data, float, "CW"), NO_TABLE)
 
-# %% ../../nbs/mappings/design.ipynb #6d98b0dc
+# %% ../../nbs/mappings/design.ipynb #447bad7c
+@jit
+def _feature(table: Array, position: float, k: int) -> float:
+    s = np.uint32(position)
+    return table[s, k] + (position - s) * (table[s + 1, k] - table[s, k])
+
+
 @jit
 def row_dot(Z: Rows, i: int, w: Array) -> float:
     """Return zᵢ · w."""
@@ -42,14 +48,12 @@ def row_dot(Z: Rows, i: int, w: Array) -> float:
         for p in range(Z.indptr[i], Z.indptr[i + 1]):
             total += Z.data[p] * w[Z.indices[p]]
         return total
-    for p in range(Z.indptr[i], Z.indptr[i + 1]):
-        s, first = np.uint32(Z.data[p]), Z.indices[p] * rank
-        along = Z.data[p] - s
-        for k in range(rank):
-            total += ((1 - along) * Z.table[s, k] + along * Z.table[s + 1, k]) * w[np.uint64(first + k)]
+    for k in range(rank):
+        for p in range(Z.indptr[i], Z.indptr[i + 1]):
+            total += _feature(Z.table, Z.data[p], k) * w[np.uint64(Z.indices[p] * rank + k)]
     return total
 
-# %% ../../nbs/mappings/design.ipynb #af0b1207
+# %% ../../nbs/mappings/design.ipynb #8aee60d5
 @jit
 def row_add(Z: Rows, i: int, scale: float, w: Array) -> None:
     """Add scale × zᵢ to w, in place."""
@@ -58,13 +62,11 @@ def row_add(Z: Rows, i: int, scale: float, w: Array) -> None:
         for p in range(Z.indptr[i], Z.indptr[i + 1]):
             w[Z.indices[p]] += scale * Z.data[p]
         return
-    for p in range(Z.indptr[i], Z.indptr[i + 1]):
-        s, first = np.uint32(Z.data[p]), Z.indices[p] * rank
-        upper = scale * (Z.data[p] - s)
-        for k in range(rank):
-            w[np.uint64(first + k)] += (scale - upper) * Z.table[s, k] + upper * Z.table[s + 1, k]
+    for k in range(rank):
+        for p in range(Z.indptr[i], Z.indptr[i + 1]):
+            w[np.uint64(Z.indices[p] * rank + k)] += scale * _feature(Z.table, Z.data[p], k)
 
-# %% ../../nbs/mappings/design.ipynb #455d2481
+# %% ../../nbs/mappings/design.ipynb #99aeddfd
 @jit
 def row_square(Z: Rows, i: int) -> float:
     """Return ‖zᵢ‖²."""
@@ -73,11 +75,9 @@ def row_square(Z: Rows, i: int) -> float:
         for p in range(Z.indptr[i], Z.indptr[i + 1]):
             total += Z.data[p] ** 2
         return total
-    for p in range(Z.indptr[i], Z.indptr[i + 1]):
-        s = np.uint32(Z.data[p])
-        along = Z.data[p] - s
-        for k in range(Z.table.shape[1]):
-            total += ((1 - along) * Z.table[s, k] + along * Z.table[s + 1, k]) ** 2
+    for k in range(Z.table.shape[1]):
+        for p in range(Z.indptr[i], Z.indptr[i + 1]):
+            total += _feature(Z.table, Z.data[p], k) ** 2
     return total
 
 # %% ../../nbs/mappings/design.ipynb #5b97185b

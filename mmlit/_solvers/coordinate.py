@@ -5,15 +5,34 @@
 # %% auto #0
 __all__ = ['IMBALANCE', 'MEAN_SCORE', 'W_SQUARED', 'OFFSET', 'coordinate_descent']
 
-# %% ../../nbs/solvers/coordinate.ipynb #7a64aa35
+# %% ../../nbs/solvers/coordinate.ipynb #43ec066b
 import numpy as np
 
 from .._mappings.design import Design, Moments, Rows, row_add, row_dot
-from .._mappings.jit import jit
+from .._mappings.jit import jit, prefetch
 from .._mappings.rows import Array
 from .dual import Dual, SVMFit, margin_tolerance
 
-# %% ../../nbs/solvers/coordinate.ipynb #90d69800
+# %% ../../nbs/solvers/coordinate.ipynb #d8da1794
+@jit
+def _shuffle(rows: Array, seed: int) -> None:
+    for k in range(len(rows)):
+        seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
+        pick = k + ((seed * (len(rows) - k)) >> 31)
+        rows[k], rows[pick] = rows[pick], rows[k]
+
+
+@jit
+def _fetch(Z: Rows, vectors: tuple[Array, ...], soon: int, later: int) -> None:
+    """Ask for the first entries of the row `soon`, and for what must be known about the row `later`."""
+    prefetch(Z.indptr, later)
+    prefetch(vectors[0], later), prefetch(vectors[1], later), prefetch(vectors[2], later)
+    prefetch(vectors[3], later), prefetch(vectors[4], later), prefetch(vectors[5], later)
+    first = np.intp(Z.indptr[soon])
+    for p in range(first, min(np.intp(Z.indptr[soon + 1]) + 7, first + 128), 8):
+        prefetch(Z.data, p), prefetch(Z.indices, p)
+
+# %% ../../nbs/solvers/coordinate.ipynb #b0ce632a
 IMBALANCE, MEAN_SCORE, W_SQUARED, OFFSET = range(4)  # the running sums: s, z̄·w, ‖w‖² and β
 
 
@@ -28,34 +47,32 @@ def _sweep(
     sums: Array,
     active: Array,
     far: float,
-    seed: int,
 ) -> tuple[int, float, float]:
-    """Update the `active` rows and move those that stay to the front. Return their number, the worst |g| and the gap."""
+    """Update the `active` rows, and move those that stay to the front. Return their count, the worst |g|, the gap."""
     s, mean_score, w_squared, beta = sums
+    y, cost, mu, anchor = dual
+    _, mean_square, overlap, spread, _, _ = moments
     kept, worst, excess, shortfall = 0, 0.0, 0.0, 0.0
     for k in range(len(active)):
-        seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
-        pick = k + ((seed * (len(active) - k)) >> 31)
-        i, active[pick] = active[pick], active[k]
-        score = row_dot(Z, i, u) - s * moments.overlap[i] - mean_score
-        g = dual.y[i] * (score + beta + rho * s) - 1 + dual.mu * (alpha[i] - dual.anchor[i])
-        blocked = alpha[i] <= 0 if g > 0 else alpha[i] >= dual.cost[i]
+        if k + 16 < len(active):
+            _fetch(Z, (alpha, y, cost, anchor, overlap, spread), active[k + 6], active[k + 16])
+        i = active[k]
+        score = row_dot(Z, i, u) - s * overlap[i] - mean_score
+        g = y[i] * (score + beta + rho * s) - 1 + mu * (alpha[i] - anchor[i])
+        blocked = alpha[i] <= 0 if g > 0 else alpha[i] >= cost[i]
         if not blocked or abs(g) <= far:
             active[kept], kept = i, kept + 1
         if not blocked:
-            excess, shortfall = (
-                excess + max(g, 0) * alpha[i],
-                shortfall + max(-g, 0) * (dual.cost[i] - alpha[i]),
-            )
-            new = min(max(alpha[i] - g / (moments.spread[i] + rho + dual.mu), 0.0), dual.cost[i])
-            step, alpha[i], worst = dual.y[i] * (new - alpha[i]), new, max(worst, abs(g))
+            excess, shortfall = excess + max(g, 0) * alpha[i], shortfall + max(-g, 0) * (cost[i] - alpha[i])
+            new = min(max(alpha[i] - g / (spread[i] + rho + mu), 0.0), cost[i])
+            step, alpha[i], worst = y[i] * (new - alpha[i]), new, max(worst, abs(g))
             row_add(Z, i, step, u)
-            s, mean_score = s + step, mean_score + step * (moments.overlap[i] - moments.mean_square)
-            w_squared += step * (2 * score + step * moments.spread[i])
+            s, mean_score = s + step, mean_score + step * (overlap[i] - mean_square)
+            w_squared += step * (2 * score + step * spread[i])
     sums[IMBALANCE], sums[MEAN_SCORE], sums[W_SQUARED] = s, mean_score, w_squared
     return kept, worst, excess + min(shortfall, worst * alpha.sum())
 
-# %% ../../nbs/solvers/coordinate.ipynb #063795fa
+# %% ../../nbs/solvers/coordinate.ipynb #9d8a64c1
 @jit
 def _sweeps(
     Z: Rows, moments: Moments, dual: Dual, alpha: Array, u: Array, sums: Array, tol: float, budget: float
@@ -65,7 +82,8 @@ def _sweeps(
     while visits < budget:
         complete, before = len(active) == len(everyone), sums[IMBALANCE]
         visits += len(active) + 10
-        kept, worst, gap = _sweep(Z, moments, dual, rho, alpha, u, sums, active, far, visits)
+        _shuffle(active, visits)
+        kept, worst, gap = _sweep(Z, moments, dual, rho, alpha, u, sums, active, far)
         s = sums[IMBALANCE]
         boost = 2 * boost if s * before > 0 and abs(s) > 0.9 * abs(before) else 1.0
         sums[OFFSET] += rho * s if boost == 1 else min(max(boost * rho * s, -0.1), 0.1)

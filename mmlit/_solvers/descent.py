@@ -66,7 +66,7 @@ class Slope(NamedTuple):
     removable: float  # how much of the gap is due to the gradient not being zero
     gap: float
 
-# %% ../../nbs/solvers/descent.ipynb #44c8e691
+# %% ../../nbs/solvers/descent.ipynb #c0c3a306
 def take_step(
     evaluate: Callable[[Array], Slope],
     x: Array,
@@ -74,15 +74,16 @@ def take_step(
     curvature: Curvature,
     record: Record,
     simplex: bool,
+    least: float,
 ) -> tuple[Array, Slope] | None:
-    """Find a point below `x`, whose evaluation is `here`. Return None if there seems to be none."""
+    """Find a point below `x`, whose evaluation is `here`. Return None if no step promises a fall of `least`."""
     reach = 1.0 if here.removable > here.value else 0.3  # a long step must promise a great deal
     for _ in range(8):
         d = curvature.step(here.gradient, x, simplex)
         length = float(np.linalg.norm(d))
-        if record.status or not length > 1e-14:
+        d *= min(1, reach / max(length, 1e-14))
+        if record.status or length < 1e-14 or not -here.gradient @ d > least:
             return None
-        d *= min(1, reach / length)
         there = evaluate(x + d)
         curvature.learn(d, there.gradient - here.gradient)
         by_values, by_slopes = there.value - here.value, (here.gradient + there.gradient) @ d / 2
@@ -91,7 +92,7 @@ def take_step(
         reach = 0.5 * min(reach, length)
     return None
 
-# %% ../../nbs/solvers/descent.ipynb #88d42c35
+# %% ../../nbs/solvers/descent.ipynb #275e166b
 def descend(
     svms: SVMs,
     evaluate: Callable[[Array], Slope],
@@ -99,13 +100,13 @@ def descend(
     record: Record,
     tol: float,
     simplex: bool,
-    width: float = 0.1,
+    local: bool = False,
     revise: Callable[[Array], Array] = lambda x: x,
 ) -> None:
     """Minimise from `x` in rounds, until `record` has a status or the rounds stop helping."""
-    here, smallest, idle = evaluate(x), np.inf, 0
+    here, width, smallest, idle = evaluate(x), 0.03 if local else 0.1, np.inf, 0
     curvature = Curvature(here.curvature + 1e-9 * record.objective, len(x))
-    smooth = any(Z.shape[1] < Z.shape[0] for Z in svms.designs)
+    smooth = any(Z.shape[1] < min(Z.shape[0], 2000) for Z in svms.designs)
     while record.status is None and idle < 15:
         if smooth:
             svms.anchor(width)
@@ -114,10 +115,13 @@ def descend(
             if len(x := revise(x)) != len(here.gradient):
                 curvature.forget(len(x))
             here = evaluate(x)
+        least = 0.05 * abs(here.value) * max(svms.tol, tol * local)
         for _ in range(50):
-            if here.removable <= 0.3 * here.gap or not (
-                step := take_step(evaluate, x, here, curvature, record, simplex)
-            ):
+            if here.removable <= 0.3 * here.gap:
+                break
+            if not (step := take_step(evaluate, x, here, curvature, record, simplex, least)):
+                if local and svms.tol <= tol and record.objective - here.value <= tol * record.objective:
+                    record.status = record.status or "converged"
                 break
             x, here = step
         gap = here.gap / record.objective

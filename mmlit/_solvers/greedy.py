@@ -107,7 +107,7 @@ def uphill(svms: SVMs) -> Array:
     )
     return np.sum(terms, axis=0)
 
-# %% ../../nbs/solvers/greedy.ipynb #3fb5ea38
+# %% ../../nbs/solvers/greedy.ipynb #de400e4e
 def solve_greedy(
     problem: Problem,
     *,
@@ -124,7 +124,7 @@ def solve_greedy(
     start : array-like of shape (J,), default=None
         The first mixture; equal weights by default.
     tol : float, default=1e-3
-        Stop when, to first order, no other hyperplane or mixture lowers the objective by this fraction.
+        Stop when no other hyperplane or nearby mixture seems to lower the objective by this fraction.
     max_iter : int, default=1000
         The most mixtures to try. Each costs one warm-started SVM for every task.
     callback : callable, default=None
@@ -148,5 +148,5 @@ def solve_greedy(
         record.end_iteration(m, converged=gap <= tol * model.objective)
         return Slope(value, -Gm, abs(m @ Gm), removable, gap)
 
-    descend(svms, evaluate, starting_mixture(problem, start), record, tol, simplex=True, width=0.03)
+    descend(svms, evaluate, starting_mixture(problem, start), record, tol, simplex=True, local=True)
     return record.solution()
