@@ -4,6 +4,7 @@ A fork server imports the libraries that nearly every notebook uses, once. It do
 notebook still starts from nothing of ours, in an empty folder.
 """
 
+import gc
 import json
 import multiprocessing
 import os
@@ -18,7 +19,10 @@ PRELOADED = [
     "matplotlib.pyplot",
     "numba.cpython.builtins",
     "numba.np.arraymath",
+    "numba.np.linalg",
+    "numba.typed",
     "pandas",
+    "pytest",
     "scipy.optimize",
     "sklearn.datasets",
     "sklearn.model_selection",
@@ -54,6 +58,7 @@ def run_notebook(path, folder, timeout=300):
 
 
 def _report(path, folder, sender):
+    gc.freeze()  # or the first collection would walk, and so copy, all that was imported
     os.chdir(folder)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     os.environ["IPYTHONDIR"] = str(folder / ".ipython")

@@ -114,7 +114,7 @@ def test_every_page_is_in_the_sidebar():
 def test_every_page_offers_its_own_notebook():
     for notebook in NOTEBOOKS:
         links = targets(SITE / notebook.with_suffix(".html")).addresses
-        assert any(link.endswith(f"notebooks/{notebook.as_posix()}") for link in links), notebook
+        assert any(link.endswith(f"notebooks/{notebook.as_posix()}?download") for link in links), notebook
         assert json.loads((SITE / "notebooks" / notebook).read_bytes()) == json.loads(
             (NBS / notebook).read_bytes()
         )

@@ -43,7 +43,8 @@ class PageFilter(FilterDefaults):
 
 def source_line(page: Path, cells: list[NbCell]) -> str:
     """The line under a page's title: the link to its notebook, and the module that it becomes."""
-    href = "../" * (len(page.parts) - 1) + f"notebooks/{page.as_posix()}"
+    # The query keeps Quarto from taking this for a link to the rendered page.
+    href = "../" * (len(page.parts) - 1) + f"notebooks/{page.as_posix()}?download"
     parts = [f'<a href="{href}" download><i class="bi bi-download"></i> Download this notebook</a>']
     for cell in cells:
         if module := cell.directives.get("default_exp"):
