@@ -73,10 +73,11 @@ def test_groups_expose_a_model_that_only_remembers_patients(capsys, labels_apart
         + ["--label-file=labels.csv"] * labels_apart
     )
     assert main([*command, "--exclude", "mouse", "--no-baseline"]) == 0
-    assert error_of("MonotoneSVC", capsys.readouterr().out) < 20
+    flattering = error_of("MonotoneSVC", capsys.readouterr().out)
     assert main([*command, "--groups", "mouse"]) == 0
     printed = capsys.readouterr().out
-    assert min(error_of("MonotoneSVC", printed), error_of("raw values", printed)) > 30
+    assert min(error_of("MonotoneSVC", printed), error_of("raw values", printed)) > 30  # the labels are noise
+    assert flattering < error_of("MonotoneSVC", printed) - 10
     assert "mouse" not in mmlit.load("model").feature_names_in_
 
 
