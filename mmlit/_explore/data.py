@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['MOST_ROWS', 'MOST_VALUES', 'SHAPES', 'Data', 'stratified_order', 'own_data', 'prepare', 'Shape', 'fit_fixed']
 
-# %% ../../nbs/explore/data.ipynb #5cf7a183
+# %% ../../nbs/explore/data.ipynb #59900694
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,7 +18,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._estimators.checks import check_count, check_labels, check_matrix
 from .._estimators.greedy import GreedyMappingSVC
+from .._mappings.curves import signed_power
 from .._mappings.rows import Array, Matrix
+from .._plots.common import Scale, checked
 from ..datasets import make_distorted
 
 # %% ../../nbs/explore/data.ipynb #8cbbc472
@@ -108,25 +109,26 @@ def prepare(X: Matrix | None, y: ArrayLike | None, max_rows: int | None, **probl
         *train, *valid, None, "The paper's synthetic problem: 200 points to train and 1,000 to validate."
     )
 
-# %% ../../nbs/explore/data.ipynb #97cddb5c
-SHAPES: dict[str, Callable[[Array], Array]] = {
-    "log": lambda u: np.log1p(100 * u) / np.log(101),
-    "square root": np.sqrt,
-    "identity": np.asarray,
-    "square": np.square,
-    "fourth power": lambda u: u**4,
-}
+# %% ../../nbs/explore/data.ipynb #b10247ff
+SHAPES = {"log": 0.0, "square root": 0.5, "identity": 1.0, "square": 2.0, "fourth power": 4.0}
 
 
 @dataclass(frozen=True)
 class Shape:
-    """The curve `SHAPES[name]`, stretched to reach 1 at `top`."""
+    """A signed power, or for the exponent 0 the logarithm of 1 + x / `unit`, that reaches 1 at `top`."""
 
-    name: str
+    exponent: float
+    unit: float
     top: float
 
+    @classmethod
+    def of(cls, name: str, data: Data) -> "Shape":
+        return cls(SHAPES[name], Scale.of(np.append(checked(data.X).data, 0)).unit, data.top)
+
     def __call__(self, x: Array) -> Array:
-        return np.sign(x) * SHAPES[self.name](np.abs(x) / self.top)
+        if self.exponent:
+            return signed_power(x / self.top, self.exponent)
+        return np.sign(x) * np.log1p(np.abs(x) / self.unit) / np.log1p(self.top / self.unit)
 
 # %% ../../nbs/explore/data.ipynb #da026caa
 def fit_fixed(data: Data, mappings: Any, mixture: ArrayLike, C: float) -> GreedyMappingSVC:

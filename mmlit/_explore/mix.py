@@ -48,10 +48,10 @@ def paint_profile(ax: Axes, profile: list[GreedyMappingSVC], m: float, objective
         xlim=(0, 1), ylim=(0, 1.1 * max(*values, objective)), xlabel="m, the weight of φ₂", ylabel="objective"
     )
 
-# %% ../../nbs/explore/mix.ipynb #74b68fdc
+# %% ../../nbs/explore/mix.ipynb #803b2d7f
 def choices(mappings: Any, data: Data) -> dict[str, Any]:
     if mappings is None:
-        return {name: Shape(name, data.top) for name in SHAPES}
+        return {name: Shape.of(name, data) for name in SHAPES}
     if not isinstance(mappings, Mapping) or len(mappings) < 2:
         raise ValueError(f"mappings must be a dict of at least two named mappings, got {mappings!r}.")
     as_mappings(list(mappings.values()))

@@ -66,15 +66,13 @@ class Equaliser(widgets.HBox):
         for slider, height in zip(self.sliders, change.new, strict=True):
             slider.value = round(100 * height)
 
-# %% ../../nbs/explore/shape.ipynb #ed1ecbe0
+# %% ../../nbs/explore/shape.ipynb #b3fc275e
 def heights(rises: Array) -> tuple[float, ...]:
     return tuple(rises / rises.max())
 
 
-def preset_heights(name: str, knots: Array) -> tuple[float, ...]:
-    return heights(
-        np.diff(Shape(name, np.abs(knots).max())(knots) if name in SHAPES else np.arange(len(knots)))
-    )
+def preset_heights(name: str, knots: Array, data: Data) -> tuple[float, ...]:
+    return heights(np.diff(Shape.of(name, data)(knots) if name in SHAPES else np.arange(len(knots))))
 
 
 def paint_curve(ax: Axes, model: GreedyMappingSVC, data: Data) -> None:
@@ -82,7 +80,7 @@ def paint_curve(ax: Axes, model: GreedyMappingSVC, data: Data) -> None:
     draw_curve(ax, np.asarray, scale, color="#999999", linewidth=0.8, label="identity")
     draw_curve(ax, model.curve_, scale, color=colour(2))
 
-# %% ../../nbs/explore/shape.ipynb #07a5e148
+# %% ../../nbs/explore/shape.ipynb #32495347
 class ShapeExplorer(Explorer):
     """Shape a monotone curve by hand, with a slider for each ramp, while the SVM is refitted.
 
@@ -140,7 +138,7 @@ class ShapeExplorer(Explorer):
         data, mappings = self._data, Ramps(knots=self._knots)
         preset, ramps, C = self.controls.values()
         if "preset" in changed and preset.value:
-            ramps.value = preset_heights(preset.value, self._knots)
+            ramps.value = preset_heights(preset.value, self._knots, data)
         elif changed & {"ramps", "solve"}:
             preset.value = None
         if not any(ramps.value):
@@ -159,7 +157,7 @@ class ShapeExplorer(Explorer):
         return {"objective": self.model.objective_, **data.errors(self.model)}
 
     def _tour(self) -> Tour:
-        exponents = [0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 6]
+        exponents = [0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 6]
 
         def go(k: int) -> None:
             rises = np.diff(signed_power(self._knots, exponents[k] if k < len(exponents) else 1))

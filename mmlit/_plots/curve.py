@@ -140,11 +140,18 @@ def seen_by(found: Found, X: Any) -> list[Matrix]:
     tasks = X if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2 else [X]
     return [at_depth(checked(found.inputs(part)), depth_of(found.model)) for part in tasks]
 
-# %% ../../nbs/plots/curve.ipynb #a0718997
-def draw_labelled(ax: Axes, curves: dict[str, Curve], scale: Scale) -> None:
+# %% ../../nbs/plots/curve.ipynb #995b0850
+def draw_labelled(ax: Axes, curves: dict[str, Curve], scale: Scale, dashed: Sequence[str]) -> None:
     if len(curves) <= len(COLOURS):
         for k, (name, curve) in enumerate(curves.items()):
-            draw_curve(ax, curve, scale, color=colour(k), label=plain(f"{name}: {power_label(curve, scale)}"))
+            draw_curve(
+                ax,
+                curve,
+                scale,
+                color=colour(k),
+                linestyle="--" if name in dashed else "-",
+                label=plain(f"{name}: {power_label(curve, scale)}"),
+            )
         return
     median = np.median([nearest_power(curve, scale)[0] for curve in curves.values()])
     label = f"{len(curves)} curves: median nearest power {median:.2g}"
@@ -153,7 +160,7 @@ def draw_labelled(ax: Axes, curves: dict[str, Curve], scale: Scale) -> None:
             ax, curve, scale, color=colour(0), linewidth=1, alpha=0.4, marker="", label=None if k else label
         )
 
-# %% ../../nbs/plots/curve.ipynb #e1b51b5b
+# %% ../../nbs/plots/curve.ipynb #1bb2b390
 def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax: Axes | None = None) -> Axes:
     """Plot the learned curve beside the identity, the square root and the logarithm.
 
@@ -163,7 +170,7 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     ----------
     model : fitted estimator, or a list or dict of them
         A classifier of mmlit, a `MultiTaskSVC`, or a pipeline or search that holds one. The keys of a dict are
-        the labels. A plain function is drawn as it is, for comparison.
+        the labels. A plain function is drawn dashed, for comparison.
     X : {array-like, sparse matrix} of shape (n_samples, n_features), default=None
         Data for the histogram, as the first model takes them; for several tasks, a list of matrices. Without
         data the axis spans the knots, or 0 to 1 if there are none.
@@ -190,7 +197,7 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     scale = Scale.of(values, log)
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1.02, 0.5)} if ax is None else {}
     (ax,) = axes(ax, 1, (8, 3.6))
-    draw_labelled(ax, curves, scale)
+    draw_labelled(ax, curves, scale, [name for name, item in items.items() if not isinstance(item, Found)])
     draw_references(ax, scale)
     if X is not None:
         share = f"{zeros:.0%}" if zeros < 0.99 else "over 99%"
