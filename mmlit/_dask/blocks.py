@@ -6,7 +6,7 @@
 __all__ = ['FAN_IN', 'Held', 'each', 'has_cluster', 'run', 'keep', 'fetch', 'total', 'check_dask_array', 'side_by_side',
            'row_blocks', 'renumbered']
 
-# %% ../../nbs/dask/blocks.ipynb #85b027f7
+# %% ../../nbs/dask/blocks.ipynb #260cdbf2
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ from functools import partial
 from pickle import PickleBuffer
 from threading import Lock
 from typing import Any
+from uuid import uuid4
 
 import cloudpickle
 import dask
@@ -38,7 +39,7 @@ class Held:
         rest = cloudpickle.dumps(self.value, protocol=5, buffer_callback=arrays.append)
         return len(rest) + sum(array.raw().nbytes for array in arrays)
 
-# %% ../../nbs/dask/blocks.ipynb #14b02b5e
+# %% ../../nbs/dask/blocks.ipynb #ca39ace8
 def _call(function: Callable[..., Any], block: Held, shared: Held, own: Held) -> Held:
     return Held(function(block.value, shared.value, own.value))
 
@@ -47,9 +48,9 @@ def each(
     function: Callable[..., Any], blocks: Sequence[Delayed], shared: Any, own: Sequence[Any]
 ) -> list[Delayed]:
     """The tasks `function(block, shared, own[b])`, not yet run."""
-    call = delayed(partial(_call, function), name=function.__name__, pure=False)
-    node = delayed(Held(shared), pure=False)
-    return [call(block, node, Held(mine)) for block, mine in zip(blocks, own, strict=True)]
+    call, node = delayed(partial(_call, function), pure=False), delayed(Held(shared), pure=False)
+    name = f"{function.__name__}-{uuid4().hex}"  # one for all, as the scheduler keeps a record of every name
+    return [call(block, node, Held(own[b]), dask_key_name=(name, b)) for b, block in enumerate(blocks)]
 
 
 def has_cluster() -> bool:

@@ -113,12 +113,12 @@ NO_CLIENT = (
     "disk, start a dask.distributed.Client first."
 )
 
-# %% ../../nbs/dask/matrix.ipynb #3909e424
+# %% ../../nbs/dask/matrix.ipynb #49ee02fc
 def survey(estimator: Any, X: da.Array) -> tuple[RowBlocks, sp.csr_array, bool]:
     """Check `X` and record its columns. Return it, a column that `merge_rows` treats alike, and if it is dense."""
     check_dask_array(X)
     if not has_cluster():
-        warnings.warn(NO_CLIENT, UserWarning, stacklevel=6)
+        warnings.warn(NO_CLIENT, UserWarning, stacklevel=2)
     blocks, sizes, nothing = row_blocks(X), X.chunks[0], [None] * X.numblocks[0]
     if np.isnan(X.shape[0]):
         blocks = keep(blocks)
