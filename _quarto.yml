@@ -37,6 +37,7 @@ website:
         contents:
           - tutorials/quickstart.ipynb
           - tutorials/own_mappings.ipynb
+          - tutorials/which_estimator.ipynb
           - tutorials/explorers.ipynb
           - tutorials/text.ipynb
           - tutorials/omics.ipynb
@@ -44,6 +45,7 @@ website:
           - tutorials/saving.ipynb
           - tutorials/command_line.ipynb
           - plot.ipynb
+          - explore/index.ipynb
       - section: The paper's method
         contents:
           - paper_index.ipynb
@@ -95,13 +97,6 @@ website:
               - heldout/features.ipynb
               - heldout/options.ipynb
               - heldout/fitting.ipynb
-      - section: Explorers
-        contents:
-          - explore/shape.ipynb
-          - explore/mix.ipynb
-          - explore/solver.ipynb
-          - explore/compare.ipynb
-          - explore/index.ipynb
       - section: Experiments
         contents:
           - experiments/synthetic.ipynb
@@ -126,6 +121,7 @@ website:
           - api/explore.qmd
           - api/datasets.qmd
           - api/solvers.qmd
+      - limits.ipynb
       - contributing.ipynb
       - section: "Appendix: the rest of the source"
         contents:
@@ -160,13 +156,19 @@ website:
               - io/baseline.ipynb
               - cli.ipynb
               - io/main.ipynb
-          - section: Plots and widgets
+          - section: Plots
             contents:
               - plots/common.ipynb
               - plots/curve.ipynb
               - plots/boundary.ipynb
               - plots/fit.ipynb
               - plots/features.ipynb
+          - section: Explorers
+            contents:
+              - explore/shape.ipynb
+              - explore/mix.ipynb
+              - explore/solver.ipynb
+              - explore/compare.ipynb
               - explore/data.ipynb
               - explore/panels.ipynb
               - explore/static.ipynb
@@ -174,8 +176,8 @@ website:
           - section: Dask
             contents:
               - dask/blocks.ipynb
-              - dask/matrix.ipynb
               - dask/operators.ipynb
+              - dask/matrix.ipynb
               - dask/lazy.ipynb
           - section: Measuring
             contents:

@@ -120,6 +120,19 @@ def test_every_page_offers_its_own_notebook():
         )
 
 
+def test_each_explorer_responds_without_a_kernel(tab, server):
+    tab.goto(server + "tutorials/explorers.html")
+    explorers = tab.locator(".mmlit-static").all()
+    assert len(explorers) == 4
+    for explorer in explorers:
+        views = set()
+        for key in ("Home", "End"):
+            explorer.locator("input").last.press(key)
+            views.add(tuple(image.get_attribute("src") for image in explorer.locator("img:visible").all()))
+        assert len(views) == 2
+    assert tab.faults == []
+
+
 def test_search_finds_an_estimator(tab, server):
     tab.goto(server + "api/index.html")
     tab.click("#quarto-search button")

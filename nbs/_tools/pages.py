@@ -1,17 +1,20 @@
 """The nbdev processors that turn a notebook into a page of the site."""
 
 import ast
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from fastcore.nbio import NbCell, mk_cell
+from fastcore.nbio import NbCell, mk_cell, read_nb
 from nbdev.processors import FilterDefaults
 
 OPENING = re.compile(r"(?P<title># .*)\n+(?P<description>(?:> .*\n?)+)(?P<rest>(?s:.*))")
 # These need a kernel, and make Quarto load scripts from a CDN.
 LIVE_OUTPUTS = {"application/vnd.jupyter.widget-view+json", "application/javascript"}
+LONG_OPTION = re.compile(r"^(#\| [\w-]+:) >-?\n((?:#\|  .*\n)+)", re.MULTILINE)
+LINK_TO_FRAMES = re.compile(r"^\[.*\]\((\S+\.ipynb)#without-a-kernel\)$", re.MULTILINE)
 
 
 class PageFilter(FilterDefaults):
@@ -28,6 +31,13 @@ class PageFilter(FilterDefaults):
         return [drop_live_outputs, mark_exports] + ([] if teaches_use else [fold_imports])
 
     def __call__(self, nb: Any) -> None:
+        for cell in nb.cells:
+            if cell.cell_type == "code":
+                cell.source = LONG_OPTION.sub(on_one_line, cell.source)
+            elif self.for_site:
+                cell.source = LINK_TO_FRAMES.sub(
+                    lambda link: frames(Path(nb.path_).parent / link[1]), cell.source
+                )
         # nbdev keeps only the title and one line of description from the first cell, so move the rest out.
         opening = OPENING.match(nb.cells[0].source)
         if opening is None:
@@ -39,6 +49,21 @@ class PageFilter(FilterDefaults):
             mk_cell(f"{below}\n\n{opening['rest']}", "markdown"),
         ]
         super().__call__(nb)
+
+
+def on_one_line(option: re.Match[str]) -> str:
+    """A cell option that was folded over several lines, which nbdev would take for several directives."""
+    value = " ".join(line.removeprefix("#|").strip() for line in option[2].splitlines())
+    return f"{option[1]} {json.dumps(value, ensure_ascii=False)}\n"
+
+
+def frames(path: Path) -> str:
+    """The static explorer stored in a notebook, to show in place of a line that only links to it."""
+    outputs = (output for cell in read_nb(path).cells for output in cell.get("outputs", []))
+    pieces = ("".join(output.get("data", {}).get("text/html", "")) for output in outputs)
+    if found := next((html for html in pieces if 'class="mmlit-static"' in html), None):
+        return f"```{{=html}}\n{found}\n```"
+    raise ValueError(f"{path.name} stores no static explorer. Run it, and keep its outputs.")
 
 
 def source_line(page: Path, cells: list[NbCell]) -> str:

@@ -90,7 +90,10 @@ def entry(name: str, value: Any) -> Iterator[str]:
     yield from describe(value)
     yield f"[Notebook and source](/{notebook_of(value)}#code-{value.__name__}){{.api-source}}"
     if inspect.isclass(value):
+        attributes = {name for row in docstring(value)["Attributes"] for name in row.name.split(", ")}
         for member, function in members_of(value):
+            if member in attributes:
+                continue
             call = member if isinstance(function, property) else signature(member, function, width=None)
             yield f"::: {{.api-method #{name}.{member}}}\n[`{name}.{call}`]{{.api-call}}"
             yield from describe(function)
@@ -132,7 +135,7 @@ def describe(value: Any) -> Iterator[str]:
     yield "\n".join(doc["Summary"])
     yield "\n".join(doc["Extended Summary"])
     for section in TABLES:
-        if doc[section]:
+        if doc[section] and doc[section] != [Parameter("", "self", [])]:
             rows = "\n\n".join(map(definition, doc[section]))
             yield f"[{section}]{{.api-section}}\n\n::: {{.api-list}}\n{rows}\n:::"
     for section in ("Notes", "References"):
