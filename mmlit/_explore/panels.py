@@ -26,9 +26,9 @@ from .._plots.boundary import draw_mapped, draw_points, draw_raw
 from .._plots.common import Scale, checked, colour
 from .._plots.curve import draw_histogram, frame_curves, values_of
 
-# %% ../../nbs/explore/panels.ipynb #8d4c1f34
+# %% ../../nbs/explore/panels.ipynb #2ab3da58
 INCHES = 2.9
-LOOK = [
+LOOK: list[Any] = [
     "default",
     {
         "font.size": 9,

@@ -64,7 +64,7 @@ def paint_progress(ax: Axes, run: Any, k: int) -> None:
     if hasattr(run, "lower_bound_"):
         ax.legend(loc="upper right", ncols=3, frameon=True, edgecolor="none", framealpha=1)
 
-# %% ../../nbs/explore/solver.ipynb #f7c880ac
+# %% ../../nbs/explore/solver.ipynb #4b4cea30
 class SolverExplorer(Explorer):
     """Play through a solver's iterations: the curve, the matrix M, the boundary and the bounds.
 
@@ -112,7 +112,7 @@ class SolverExplorer(Explorer):
         menu = widgets.Dropdown(options=list(SOLVERS), value=solver, description="Solver")
         iteration = widgets.IntSlider(1, min=1, description="Iteration", layout={"flex": "1 1 260px"})
         controls = {"solver": menu, "C": c_slider(C), "iteration": iteration}
-        self._play.observe(lambda change: self._deaf or self._played(change.new), "value")
+        self._play.observe(lambda change: None if self._deaf else self._played(change.new), "value")
         header = [row(menu, controls["C"]), row(self._play, iteration)]
         super().__init__(controls, header, [Panel(), Panel(), Panel(), Panel(3, 0.62, left=0.7)], data.note)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLOURS', 'MARKERS', 'Found', 'find', 'checked', 'colour', 'plain', 'axes', 'Scale']
 
-# %% ../../nbs/plots/common.ipynb #5957915f
+# %% ../../nbs/plots/common.ipynb #5dd8100a
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from .._estimators.base import MappingClassifier
+from .._estimators.checks import is_dask
 from .._estimators.multitask import MultiTaskSVC
 from .._mappings.rows import Array, Matrix, as_csr, check_structure
 
@@ -42,7 +43,7 @@ def _search(model: Any, before: tuple[Any, ...]) -> Found | None:
         return next(filter(None, found), None)
     return _search(model.best_estimator_, before) if hasattr(model, "best_estimator_") else None
 
-# %% ../../nbs/plots/common.ipynb #e221b142
+# %% ../../nbs/plots/common.ipynb #f24fd3e6
 def find(model: Any, *, one_task: bool = False) -> Found:
     """Find the classifier in `model`. Of a multitask model, take the first task, unless the task matters."""
     found = _search(model, ())
@@ -63,6 +64,8 @@ def find(model: Any, *, one_task: bool = False) -> Found:
 
 def checked(X: Matrix) -> sp.csr_array:
     """`X` as a sparse matrix of finite numbers."""
+    if is_dask(X):
+        raise TypeError("A plot would load all of a Dask array. Pass a sample, such as X[:10_000].compute().")
     check_structure(X)
     return as_csr(check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X"))
 

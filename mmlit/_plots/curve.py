@@ -160,7 +160,7 @@ def draw_labelled(ax: Axes, curves: dict[str, Curve], scale: Scale, dashed: Sequ
             ax, curve, scale, color=colour(0), linewidth=1, alpha=0.4, marker="", label=None if k else label
         )
 
-# %% ../../nbs/plots/curve.ipynb #1bb2b390
+# %% ../../nbs/plots/curve.ipynb #d9fb8813
 def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax: Axes | None = None) -> Axes:
     """Plot the learned curve beside the identity, the square root and the logarithm.
 
@@ -184,7 +184,8 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     matplotlib Axes
     """
     log = check_choice("xscale", xscale, {"auto": None, "linear": False, "log": True})
-    items, curves = named(model), {}
+    items = named(model)
+    curves: dict[str, Curve] = {}
     for name, item in items.items():
         curves |= curves_of(item.model, name) if isinstance(item, Found) else {name: item}
     if not curves:

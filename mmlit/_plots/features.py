@@ -71,7 +71,7 @@ def strongest(strength: Array, n: int) -> list[tuple[int, Array, Array]]:
     kept = [top[row[top] >= 0] for row, top in zip(strength, tops, strict=True)]
     return [(k, top, strength[k, top]) for k, top in enumerate(kept)]
 
-# %% ../../nbs/plots/features.ipynb #82adbb4e
+# %% ../../nbs/plots/features.ipynb #1e42d12d
 def plot_features(
     model: Any,
     X: Matrix | None = None,
@@ -127,7 +127,6 @@ def plot_features(
         xlabel="weight" if weight_only else "effect on the score (standard deviation)",
     )
     ax.axvline(0, color="black", linewidth=0.8)
-    ax.legend(
-        frameon=False, **({} if len(strength) == 1 else {"loc": "upper left", "bbox_to_anchor": (1, 1)})
-    )
+    place: dict[str, Any] = {} if len(strength) == 1 else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    ax.legend(frameon=False, **place)
     return ax
