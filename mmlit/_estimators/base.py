@@ -42,7 +42,7 @@ def lazy_on_dask(method: Callable[[Any, Matrix], Matrix]) -> Callable[[Any, Matr
 
     return dispatch
 
-# %% ../../nbs/estimators/base.ipynb #935ddbf7
+# %% ../../nbs/estimators/base.ipynb #55f1e7ba
 class MappingClassifier(ClassifierMixin, BaseEstimator, ABC):
     """What every classifier of mmlit shares."""
 
@@ -68,7 +68,7 @@ class MappingClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _all_or_nothing(self, fit: Callable[[], None]) -> Self:
         """Forget any earlier fit and call `fit`; if that raises, go back to the earlier state."""
-        before = vars(self)
+        before = self.__dict__
         self.__dict__ = {name: value for name, value in before.items() if not name.endswith("_")}
         try:
             fit()

@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['MatrixMixtureSVC', 'ConvexMappingSVC', 'KernelMixtureSVC']
 
-# %% ../../nbs/estimators/convex.ipynb #1ed35017
+# %% ../../nbs/estimators/convex.ipynb #ad88c35b
 from typing import Any
 
-import numpy as np
 import scipy.sparse as sp
 
 from .checks import check_choice
