@@ -55,7 +55,9 @@ def test_weights_are_dropped_and_repeated_rows_in_the_knots_too(model):
 def scrambled():
     """CSR with unsorted indices, each value split into two entries, and stored zeros."""
     columns = np.tile([4, 2, 0, 1, 3, 3, 1, 0, 2, 4], (60, 1))
-    return sp.csr_matrix((np.take_along_axis(X, columns, 1).ravel() / 2, columns.ravel(), np.arange(0, 601, 10)))
+    return sp.csr_matrix(
+        (np.take_along_axis(X, columns, 1).ravel() / 2, columns.ravel(), np.arange(0, 601, 10))
+    )
 
 
 def wide_indices():
@@ -72,16 +74,35 @@ def read_only(Z):
 
 def contents(Z):
     parts = ("data", "indices", "indptr", "coords")
-    return [np.array(part).tolist() for part in ([getattr(Z, name, 0) for name in parts] if sp.issparse(Z) else [Z])]
+    return [
+        np.array(part).tolist()
+        for part in ([getattr(Z, name, 0) for name in parts] if sp.issparse(Z) else [Z])
+    ]
 
 
 @pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
 def test_every_container_gives_the_clean_result_and_is_left_unchanged(model):
     clean = scores(model, X)
     containers = [sp.csr_array(X).asformat(name) for name in ("csc", "coo", "lil", "dok", "bsr", "dia")]
-    containers += [scrambled(), scrambled().tocoo(), read_only(scrambled()), wide_indices(), read_only(sp.csr_array(X))]
-    containers += [X.astype(np.float32), X.astype(np.uint8), np.asfortranarray(X), read_only(X.copy()), X.tolist()]
-    containers += [sp.csr_array(X.astype(np.int8)), pd.DataFrame(X).astype("Int64"), np.repeat(X, 2, 1)[:, ::2]]
+    containers += [
+        scrambled(),
+        scrambled().tocoo(),
+        read_only(scrambled()),
+        wide_indices(),
+        read_only(sp.csr_array(X)),
+    ]
+    containers += [
+        X.astype(np.float32),
+        X.astype(np.uint8),
+        np.asfortranarray(X),
+        read_only(X.copy()),
+        X.tolist(),
+    ]
+    containers += [
+        sp.csr_array(X.astype(np.int8)),
+        pd.DataFrame(X).astype("Int64"),
+        np.repeat(X, 2, 1)[:, ::2],
+    ]
     for Z in containers:
         before = contents(Z)
         assert np.array_equal(scores(model, Z, Z), clean), type(Z)

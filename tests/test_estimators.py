@@ -43,7 +43,9 @@ def test_scikit_learns_checks(estimator, check):
 @pytest.mark.parametrize("estimator", CLASSES)
 def test_works_in_a_calibrated_grid_search_over_a_pipeline(wine, estimator):
     step = estimator.__name__.lower()
-    search = GridSearchCV(make_pipeline(MinMaxScaler(), estimator()), {f"{step}__mappings__n_ramps": [2, 3]}, cv=2)
+    search = GridSearchCV(
+        make_pipeline(MinMaxScaler(), estimator()), {f"{step}__mappings__n_ramps": [2, 3]}, cv=2
+    )
     best = search.fit(*wine).best_estimator_
     assert len(best[-1].mixture_matrix_) == search.best_params_[f"{step}__mappings__n_ramps"]
     assert CalibratedClassifierCV(best, cv=2).fit(*wine).score(*wine) > 0.8
@@ -53,7 +55,9 @@ def test_set_output_keeps_the_index_and_the_names(wine):
     X, y = wine
     Z = GreedyMappingSVC().set_output(transform="pandas").fit_transform(X, y)
     assert Z.index.equals(X.index) and Z.columns.equals(X.columns)
-    model = GreedyMappingSVC([lambda X: X[:, :2], lambda X: X[:, 2:4]]).set_output(transform="pandas").fit(X, y)
+    model = (
+        GreedyMappingSVC([lambda X: X[:, :2], lambda X: X[:, 2:4]]).set_output(transform="pandas").fit(X, y)
+    )
     assert list(model.transform(X).columns) == ["mapped0", "mapped1"] and model.predict(X).shape == y.shape
 
 
@@ -63,7 +67,10 @@ def test_threads_pickling_and_one_task_change_nothing(wine, estimator):
     alone = clone(estimator).fit(X, y)
     joint = MultiTaskSVC(clone(estimator).set_params(n_jobs=2)).fit([X], [y])
     assert joint.objective_ == alone.objective_
-    for scores in (joint.decision_function([X])[0], pickle.loads(pickle.dumps(joint)).decision_function([X])[0]):
+    for scores in (
+        joint.decision_function([X])[0],
+        pickle.loads(pickle.dumps(joint)).decision_function([X])[0],
+    ):
         assert np.array_equal(scores, alone.decision_function(X))
 
 
@@ -72,7 +79,9 @@ def test_tasks_may_differ_in_rows_columns_and_labels(wine, estimator):
     Xs, ys = zip(wine, make_distorted(50, random_state=0), strict=True)
     joint = MultiTaskSVC(estimator).fit(Xs, ys, sample_weight=[None, np.full(50, 20.0)])
     first, second = joint.estimators_
-    assert np.array_equal(first.mixture_matrix_, second.mixture_matrix_) and first.objective_ == joint.objective_
+    assert (
+        np.array_equal(first.mixture_matrix_, second.mixture_matrix_) and first.objective_ == joint.objective_
+    )
     assert (first.n_features_in_, second.n_features_in_) == (5, 2) and len(first.classes_) == 3
     assert joint.score(Xs, ys) > 0.8 and not hasattr(estimator, "classes_")
     assert hasattr(joint, "lower_bound_") == (not isinstance(estimator, GreedyMappingSVC))
@@ -101,7 +110,9 @@ def test_class_weights_are_sample_weights(wine, estimator):
     balanced = len(y) / 3 / pd.Series(y).map(pd.Series(y).value_counts())
     for class_weight, weight in [({"rosé": 4}, np.where(y == "rosé", 4, 1)), ("balanced", balanced)]:
         by_class = estimator(class_weight=class_weight).fit(X, y)
-        assert by_class.objective_ == pytest.approx(estimator().fit(X, y, sample_weight=weight).objective_, rel=2e-3)
+        assert by_class.objective_ == pytest.approx(
+            estimator().fit(X, y, sample_weight=weight).objective_, rel=2e-3
+        )
 
 
 def test_restarts_are_seeded_and_never_worse():

@@ -40,7 +40,12 @@ def test_ramp_operators_equal_the_literal_array(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_knots_increase_and_use_every_ramp_that_the_values_allow(seed):
     rng = np.random.default_rng(seed)
-    draw = [rng.poisson(0.3, 600), rng.geometric(0.3, 600), rng.normal(size=600).round(1), -rng.poisson(4, 600)]
+    draw = [
+        rng.poisson(0.3, 600),
+        rng.geometric(0.3, 600),
+        rng.normal(size=600).round(1),
+        -rng.poisson(4, 600),
+    ]
     X, n_ramps = draw[seed % 4].reshape(30, 20), int(rng.integers(2, 14))
     knots = choose_knots([Sample.unlabelled(X)], n_ramps)
     assert (np.diff(knots) > 0).all() and np.isin(knots, X).all()
@@ -70,7 +75,11 @@ def test_ramps_never_build_an_entry_for_each_ramp(estimator):
 @pytest.mark.parametrize("container", [np.asarray, sp.csr_array])
 def test_functions_transformers_and_powers_give_the_same_model(counts, container):
     X, y = container(counts[0] / 10), counts[1]
-    families = [Powers((0.5, 1)), [np.sqrt, lambda X: X], [FunctionTransformer(np.sqrt), FunctionTransformer()]]
+    families = [
+        Powers((0.5, 1)),
+        [np.sqrt, lambda X: X],
+        [FunctionTransformer(np.sqrt), FunctionTransformer()],
+    ]
     first, *others = (GreedyMappingSVC(family).fit(X, y) for family in families)
     for model in others:
         assert np.allclose(model.decision_function(X), first.decision_function(X))

@@ -31,7 +31,9 @@ def random_problem(seed):
         ys.append(y)
         weights.append(rng.uniform(0.2, 3, N) * ((np.arange(N) < 3) | (rng.random(N) < 0.9)))
     mappings = Powers() if seed % 5 == 4 else Ramps(int(rng.integers(2, 6)))
-    problem = solvers.make_problem(Xs, ys, mappings=mappings, C=10 ** rng.uniform(-1.5, 2), sample_weight=weights)
+    problem = solvers.make_problem(
+        Xs, ys, mappings=mappings, C=10 ** rng.uniform(-1.5, 2), sample_weight=weights
+    )
     if isinstance(mappings, Powers):
         arrays = [np.sign(X)[..., None] * np.abs(X)[..., None] ** [0.25, 0.5, 1] for X in Xs]
     else:
@@ -99,6 +101,7 @@ def test_diagonal_M_mixes_kernels_and_rank_one_M_mixes_mappings(seed):
         assert SVMs(problem, 1e-9).solve(L) == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 def test_the_printed_sdp_handles_weights_and_several_tasks():
     problem, arrays = random_problem(10)
     printed = solvers.printed_sdp(problem).problem().solve("CLARABEL")
@@ -138,7 +141,9 @@ def test_the_svm_agrees_with_cvxpy_cold_and_warm(shape, C):
     dual, fit = Dual(y, C * weight, 0.0, np.zeros(len(y))), None
     for features in (X, X**0.9):
         fit = solve_svm(Design.of(as_csr(features)), dual, fit, tol=1e-7)
-        assert fit.converged and fit.value(dual) == pytest.approx(svm_optimum(features, y, dual.cost), rel=1e-4)
+        assert fit.converged and fit.value(dual) == pytest.approx(
+            svm_optimum(features, y, dual.cost), rel=1e-4
+        )
 
 
 def test_newton_falls_back_on_conjugate_gradients(monkeypatch):

@@ -33,15 +33,15 @@ class Basis(Protocol):
     def responses(self, w: Array, rows: Array) -> Array:
         """Each mapping's own score on the given rows, of shape (len(rows), J), for weights of shape (D,)."""
 
-# %% ../../nbs/mappings/basis.ipynb #1ea18c04
+# %% ../../nbs/mappings/basis.ipynb #f7fef8fc
 class StackBasis:
     """A basis that stores the output of every mapping."""
 
     def __init__(self, blocks: Sequence[sp.csr_array]) -> None:
         N, D, J = self.shape = (blocks[0].shape[0], max(block.shape[1] for block in blocks), len(blocks))
-        self.stack = sum(
-            sp.csr_array((B.data, B.indices * J + j, B.indptr), (N, D * J)) for j, B in enumerate(blocks)
-        )
+        self.stack = sp.csr_array((N, D * J))
+        for j, B in enumerate(blocks):
+            self.stack += sp.csr_array((B.data, B.indices.astype(np.int64) * J + j, B.indptr), (N, D * J))
 
     def forward(self, W: Array) -> Array:
         return np.ascontiguousarray((self.stack @ W.reshape(len(W), -1).T).T)

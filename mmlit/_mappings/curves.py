@@ -40,7 +40,7 @@ def ramp_curve(knots: Array, mixture: Array) -> PiecewiseLinear:
     heights = np.concatenate([[0.0], np.cumsum(mixture)])
     return PiecewiseLinear(knots, heights - np.interp(0.0, knots, heights))
 
-# %% ../../nbs/mappings/curves.ipynb #513c3cfe
+# %% ../../nbs/mappings/curves.ipynb #34f8da34
 def signed_power(x: Array, exponent: float) -> Array:
     """sign(x) |x|^exponent, which is monotone and keeps zero at zero."""
     return np.sign(x) * np.abs(x) ** exponent
@@ -55,7 +55,8 @@ class PowerSum:
 
     def __call__(self, x: ArrayLike) -> Array:
         values = np.asarray(x, dtype=float)
-        return sum(m * signed_power(values, a) for a, m in zip(self.exponents, self.weights, strict=True))
+        terms = (m * signed_power(values, a) for a, m in zip(self.exponents, self.weights, strict=True))
+        return sum(terms, np.zeros_like(values))
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from .jit import jit
 from .rows import Array
 
-# %% ../../nbs/mappings/design.ipynb #aec27222
+# %% ../../nbs/mappings/design.ipynb #c3ebf841
 class Rows(NamedTuple):
     """A CSR matrix as the kernels take it. If `table` has rows, `data` holds positions in it."""
 
@@ -30,8 +30,10 @@ NO_TABLE = np.empty((0, 1))
 
 def kernel_rows(X: sp.csr_array) -> Rows:
     """View `X` with the array types that every kernel is compiled for. Unsigned indices skip a sign test."""
-    indptr, indices = np.require(X.indptr, np.int64, "CW"), np.require(X.indices, np.int32, "CW")
-    return Rows(indptr.view(np.uint64), indices.view(np.uint32), np.require(X.data, float, "CW"), NO_TABLE)
+    indptr, indices = np.require(X.indptr, np.int64, ["C", "W"]), np.require(X.indices, np.int32, ["C", "W"])
+    return Rows(
+        indptr.view(np.uint64), indices.view(np.uint32), np.require(X.data, float, ["C", "W"]), NO_TABLE
+    )
 
 # %% ../../nbs/mappings/design.ipynb #447bad7c
 @jit

@@ -101,7 +101,7 @@ def look_up(where: Array, heights: Array) -> Array:
         out[p] = heights[s] + (where[p] - s) * (heights[s + 1] - heights[s])
     return out
 
-# %% ../../nbs/mappings/ramps.ipynb #ae297232
+# %% ../../nbs/mappings/ramps.ipynb #7f3807f8
 class RampBasis:
     """The ramps on `knots` of a canonical CSR matrix, at the cost of one float per non-zero."""
 
@@ -114,7 +114,7 @@ class RampBasis:
     def forward(self, W: Array) -> Array:
         out = np.empty((len(W), self.shape[0]))
         for weights, scores in zip(W, out, strict=True):
-            _forward(self.rows, _heights(np.require(weights, float, "CW"), self.origin), scores)
+            _forward(self.rows, _heights(np.require(weights, float, ["C", "W"]), self.origin), scores)
         return out
 
     def adjoint(self, a: Array) -> Array:

@@ -13,7 +13,7 @@ from .descent import Slope, SVMs, descend
 from .lowrank import solve_and_certify
 from .problem import Callback, Problem, Record, Solution
 
-# %% ../../nbs/solvers/kernel_mixture.ipynb #84efbfd5
+# %% ../../nbs/solvers/kernel_mixture.ipynb #5c90c3d4
 def solve_kernel_mixture(
     problem: Problem, *, tol: float = 1e-3, max_iter: int = 2000, callback: Callback | None = None
 ) -> Solution:
@@ -40,7 +40,7 @@ def solve_kernel_mixture(
         d /= d.sum()
         value, G, gap = solve_and_certify(svms, np.diag(np.sqrt(d))[:, d > 0], record, diagonal=True)
         pull = G.diagonal() / 2
-        return Slope(value, -pull, d @ pull, pull.max() - d @ pull, gap)
+        return Slope(value, -pull, float(d @ pull), pull.max() - d @ pull, gap)
 
     descend(svms, evaluate, np.full(J, 1 / J), record, tol, simplex=True)
     return record.solution()
