@@ -43,13 +43,17 @@ from mmlit._heldout.options import (
 from .._mappings.mappings import Ramps
 from .._mappings.rows import LARGEST_DENSE, Array, Matrix, Sample
 
-# %% ../../nbs/estimators/monotone.ipynb #873c3cf5
+# %% ../../nbs/estimators/monotone.ipynb #cf9398a6
 @contextmanager
 def thread_map(n_jobs: int | None) -> Iterator[Mapper]:
     """A `map` that keeps its order and runs on `n_jobs` threads."""
     pool = ThreadPoolExecutor(n_threads := effective_n_jobs(n_jobs))
+
+    def shared(function: Any, items: Any) -> Any:  # handing over a single item would only cost time
+        return (pool.map if len(items) > 1 else map)(function, items)
+
     try:
-        yield pool.map if n_threads > 1 else map
+        yield shared if n_threads > 1 else map
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -230,8 +234,10 @@ class HeldOutFit(CalibratedLinear):
     n_jobs: int | None
     verbose: int
 
-# %% ../../nbs/estimators/monotone.ipynb #0e6a12f8
+# %% ../../nbs/estimators/monotone.ipynb #82cb59e4
 class MonotoneBase(HeldOutFit):
+    """The methods of `MonotoneSVC`."""
+
     def fit(
         self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
