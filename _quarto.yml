@@ -44,6 +44,7 @@ website:
           - tutorials/files.ipynb
           - tutorials/saving.ipynb
           - tutorials/command_line.ipynb
+          - tutorials/dask.ipynb
           - plot.ipynb
           - explore/index.ipynb
       - section: The paper's method
@@ -107,8 +108,10 @@ website:
       - section: Benchmarks
         contents:
           - benchmarks/comparison.ipynb
+          - benchmarks/monotone.ipynb
           - benchmarks/solvers.ipynb
           - benchmarks/scaling.ipynb
+          - benchmarks/dask.ipynb
           - benchmarks/data.ipynb
           - benchmarks/baselines.ipynb
       - section: API reference

@@ -44,7 +44,11 @@ def build_site(only: list[Path], jobs: int) -> None:
     write_reference(STAGE)
     if only:
         pages = [page.resolve().relative_to(NBS) for page in only]
-        quarto("render", *pages, "--no-clean", "--output-dir", SITE)
+        # Quarto adds to the search index that it finds, and will only write inside its project.
+        if SITE.exists():
+            shutil.copytree(SITE, STAGE / SITE.name)
+        quarto("render", *pages, "--no-clean")
+        shutil.copytree(STAGE / SITE.name, SITE, dirs_exist_ok=True)
     else:
         render_quarto(STAGE, SITE, n_workers=jobs)
     for pattern in ("katex.min.*", "fonts/*.woff2"):
