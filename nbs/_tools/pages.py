@@ -44,8 +44,11 @@ class PageFilter(FilterDefaults):
             raise ValueError(f"nbs/{self.page} must start with '# Title' and '> description'.")
         description = " ".join(line[2:] for line in opening["description"].splitlines())
         below = source_line(self.page, nb.cells) if self.for_site else description
+        # A page that reports stored results leads with them, and keeps its code a click away.
+        reports = any("store.provenance(" in cell.source for cell in nb.cells if cell.cell_type == "code")
+        settings = "\n\n- code-fold: true" if reports and self.for_site else ""
         nb.cells[:1] = [
-            mk_cell(f"{opening['title']}\n\n> {description}", "markdown"),
+            mk_cell(f"{opening['title']}\n\n> {description}{settings}", "markdown"),
             mk_cell(f"{below}\n\n{opening['rest']}", "markdown"),
         ]
         super().__call__(nb)

@@ -9,7 +9,16 @@ local function leave(element)
   return element, false
 end
 
-return {
+-- A page that defines a function of its own, such as `load`, means that one.
+local own_names = {
+  CodeBlock = function(block)
+    for name in ("\n" .. block.text):gmatch("\ndef ([%w_]+)") do
+      entries[name] = nil
+    end
+  end,
+}
+
+local links_and_anchors = {
   traverse = "topdown",
   Link = leave,
   Header = function(header)
@@ -38,3 +47,5 @@ return {
     return div
   end,
 }
+
+return { own_names, links_and_anchors }
