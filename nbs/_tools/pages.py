@@ -28,7 +28,7 @@ class PageFilter(FilterDefaults):
             return [drop_live_outputs]
         # Where a page teaches how to use mmlit, its imports are part of the lesson.
         teaches_use = self.page.parts[0] in ("index.ipynb", "tutorials")
-        return [drop_live_outputs, mark_exports] + ([] if teaches_use else [fold_imports])
+        return [drop_live_outputs, wrap_html, mark_exports] + ([] if teaches_use else [fold_imports])
 
     def __call__(self, nb: Any) -> None:
         for cell in nb.cells:
@@ -83,6 +83,13 @@ def source_line(page: Path, cells: list[NbCell]) -> str:
 def drop_live_outputs(cell: NbCell) -> None:
     if cell.cell_type == "code":
         cell.outputs = [out for out in cell.outputs if LIVE_OUTPUTS.isdisjoint(out.get("data", {}))]
+
+
+def wrap_html(cell: NbCell) -> None:
+    """Pass HTML outputs as raw Markdown blocks. Given any as HTML, Quarto loads RequireJS from a CDN."""
+    for output in cell.get("outputs", []):
+        if html := output.get("data", {}).get("text/html"):
+            output["data"] = {"text/markdown": f"```{{=html}}\n{''.join(html)}\n```"}
 
 
 def mark_exports(cell: NbCell) -> None:
