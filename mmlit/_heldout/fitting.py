@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FINAL_TOL', 'Request', 'Tuned', 'set_up', 'calibration_of', 'tune', 'finish']
 
-# %% ../../nbs/heldout/fitting.ipynb #5deaa759
+# %% ../../nbs/heldout/fitting.ipynb #70bd1e15
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -59,7 +59,7 @@ class Tuned:
     temperature: float
     score: float  # the held-out accuracy, or NaN if nothing was held out
 
-# %% ../../nbs/heldout/fitting.ipynb #7ea74546
+# %% ../../nbs/heldout/fitting.ipynb #08102bd1
 def set_up(
     request: Request, samples: Sequence[Sample], folds: Sequence[Folds], mapper: Mapper
 ) -> tuple[Objective, float | None]:
@@ -81,7 +81,7 @@ def set_up(
         knots = [request.knots] * (1 if request.group_of is None else request.group_of.max() + 1)
     return Objective(tasks, LearnedCurves(tasks, knots, request.group_of), mapper), depth
 
-# %% ../../nbs/heldout/fitting.ipynb #7f2b634f
+# %% ../../nbs/heldout/fitting.ipynb #1f83d0c8
 def calibration_of(
     task: Task, result: Evaluation | None, temperature: float | None
 ) -> tuple[Calibration, float, float]:
@@ -99,7 +99,7 @@ def calibration_of(
     right = (calibration.mixing @ result.scores + calibration.offsets[:, None]).argmax(axis=0) == held.labels
     return calibration, temperature, float(np.average(right, weights=held.weight)) if len(right) else np.nan
 
-# %% ../../nbs/heldout/fitting.ipynb #5b397fb7
+# %% ../../nbs/heldout/fitting.ipynb #456f675f
 def tune(
     request: Request,
     samples: Sequence[Sample],
@@ -130,7 +130,7 @@ def tune(
         )
     return tuned, found
 
-# %% ../../nbs/heldout/fitting.ipynb #dce83165
+# %% ../../nbs/heldout/fitting.ipynb #09822de3
 FINAL_TOL = 1e-4
 
 
