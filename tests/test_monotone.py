@@ -23,7 +23,7 @@ from sklearn.model_selection import (
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mmlit import MonotoneSVC, MultiTaskSVC, Powers, Ramps
+from mmlit import MonotoneSVC, MultiTaskSVC, Powers, Ramps, load, save
 from mmlit._bench.data import load_set
 from mmlit._heldout import gradient
 
@@ -102,6 +102,25 @@ def test_a_few_patterns_seen_many_times_get_their_frequencies():
     X = rng.integers(2, size=(4000, 2))
     p = 1 / (1 + np.exp(1 - X @ [2, -1]))
     assert_allclose(fit(X, rng.random(4000) < p).predict_proba(X)[:, 1], p, atol=0.05)
+
+
+@pytest.mark.parametrize("how", ["counted", "groups", "splitter"])
+def test_frequencies_survive_counting_and_other_folds(how):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(4000, 2))
+    p = 1 / (1 + np.exp(1 - X @ [2, -1]))
+    y = rng.random(4000) < p
+    table, weight = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+    if how == "counted":
+        model = fit(table[:, :2], table[:, 2], weight)
+    else:
+        model = fit(X, y, groups=np.arange(4000) // 10) if how == "groups" else fit(X, y, cv=KFold(5))
+    assert_allclose(model.predict_proba(X)[:, 1], p, atol=0.05)
+
+
+def test_large_whole_weights_do_not_put_a_row_on_both_sides_of_a_fold():
+    X, y = np.random.default_rng(0).lognormal(size=(80, 500)), np.arange(80) % 2
+    assert fit(X, y, 10 + y).optimistic_score_ < 0.7
 
 
 def test_normalised_rows_ignore_depth():
@@ -250,6 +269,65 @@ def test_a_frozen_model_trains_no_folds(monkeypatch, params):
     assert_allclose(frozen.transform(X), model.transform(X), atol=1e-5)
     assert_allclose(frozen.coef_, model.coef_, atol=0.03 * np.abs(model.coef_).max())
     assert np.isnan(frozen.optimistic_score_)
+
+
+def test_a_frozen_curve_keeps_its_depth():
+    X, y = counts()
+    model = fit(X, y, normalize=True)
+    assert_allclose(model.freeze().fit(X * 1e4, y).transform(X), model.transform(X), atol=1e-5)
+    assert fit(X, y, normalize=100).features_.depth == 100
+
+
+@pytest.mark.parametrize("form", [dict, pd.Series])
+def test_feature_groups_follow_the_column_names(form, tmp_path):
+    X, y = counts(d=4)
+    X, kinds = pd.DataFrame(X, columns=list("abcd")), {"d": "x", "a": "y", "c": "y", "b": "x"}
+    model = fit(X, y, feature_groups=form(kinds))
+    assert_array_equal(model.coef_, fit(X, y, feature_groups=list("yxyx")).coef_)
+    save(model, tmp_path / "model.mmlit")
+    assert_array_equal(clone(load(tmp_path / "model.mmlit")).fit(X, y).coef_, model.coef_)
+    with pytest.raises(ValueError, match=r"no label for 1 column.*'e'"):
+        fit(X.rename(columns={"a": "e"}), y, feature_groups=form(kinds))
+    with pytest.raises(ValueError, match="same order"):
+        MultiTaskSVC(model).fit([X, X[list("dcba")]], [y, y])
+
+
+@pytest.mark.parametrize("feature_groups", ["columns", list("xxyy")])
+def test_frozen_curves_stay_with_their_columns(feature_groups):
+    X, y = counts(d=4)
+    X = pd.DataFrame(X * [1, 1, 1e3, 1e3], columns=list("abcd"))
+    model, turned = fit(X, y, feature_groups=feature_groups), X[list("dcba")]
+    assert_allclose(model.freeze().fit(turned, y).transform(turned)[:, ::-1], model.transform(X), atol=1e-5)
+    assert_allclose(
+        model.freeze().fit(X.to_numpy(), y).transform(X.to_numpy()), model.transform(X), atol=1e-5
+    )
+
+
+def test_a_class_within_one_group_is_still_predicted():
+    X, y = counts(1200, classes=3)
+    groups = np.where(y[:300] == 2, -1, np.arange(300) // 30)
+    with pytest.warns(UserWarning, match=r"class\(es\) \[2\]") as caught:
+        model = fit(X[:300], y[:300], groups=groups)
+    assert [warning.filename for warning in caught] == [__file__]
+    assert model.score(X[300:], y[300:]) > fit(X[:300], y[:300]).score(X[300:], y[300:]) - 0.03
+
+
+@pytest.mark.parametrize("folds", [2, 3])
+def test_folds_that_cannot_be_scored_are_reported(folds):
+    X, y = counts(1200, classes=3)
+    order = np.argsort(y[:300], kind="stable")
+    with pytest.warns(UserWarning, match="No fold can be scored"):
+        model = fit(X[order], y[order], cv=KFold(folds))
+    assert np.isnan(model.optimistic_score_)
+    assert model.score(X[300:], y[300:]) > fit(X[:300], y[:300]).score(X[300:], y[300:]) - 0.05
+
+
+def test_nan_in_a_list_of_strings_is_a_missing_label():
+    X, y = counts()
+    with pytest.raises(ValueError, match="missing label at row 1"):
+        fit(X, ["a", np.nan, "b"] * 50)
+    with pytest.raises(ValueError, match="groups has a missing label at row 1"):
+        fit(X, y, groups=["a", np.nan, "b"] * 50)
 
 
 def test_ramps_set_the_knots():

@@ -68,7 +68,7 @@ def check_matrix(estimator: Any, X: Matrix, reset: bool) -> sp.csr_array:
     validate_data(estimator, columns, reset=reset, skip_check_array=True)
     return as_csr(checked)
 
-# %% ../../nbs/estimators/checks.ipynb #835416a8
+# %% ../../nbs/estimators/checks.ipynb #39266e21
 def check_labels(estimator: Any, y: ArrayLike | None, n_samples: int) -> tuple[Array, Array]:
     """Return the sorted classes, and each row's class number."""
     if y is None:
@@ -78,7 +78,10 @@ def check_labels(estimator: Any, y: ArrayLike | None, n_samples: int) -> tuple[A
         raise ValueError(
             f"X has {n_samples} rows but y has {len(labels)} labels: inconsistent numbers of samples."
         )
-    missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple):  # NumPy has turned any NaN into "nan"
+        missing = pd.isna(np.array(y, dtype=object).ravel())
+    else:
+        missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
     if missing.any():
         raise ValueError(
             f"y contains NaN, infinity or a missing label at row {missing.argmax()} (counting from 0)."

@@ -31,14 +31,14 @@ from mmlit._heldout.search import (
 from .shapes import group_knots
 from .._mappings.rows import Array, Sample
 
-# %% ../../nbs/heldout/fitting.ipynb #21756209
+# %% ../../nbs/heldout/fitting.ipynb #5ebdb14a
 @dataclass(frozen=True)
 class Request:
     fixed: dict[str, float]  # the settings that are not learned, the temperature among them
     curves: list[Curve] | None = None  # None to learn them
     group_of: Array | None = None
     knots: Array | int = 10  # the knots themselves, or the number of ramps
-    normalize: bool = False
+    normalize: bool | float = False  # a number is the depth itself
     tol: float = 2e-3
     max_iter: int = 100
 
@@ -59,13 +59,15 @@ class Tuned:
     temperature: float
     score: float  # the held-out accuracy, or NaN if nothing was held out
 
-# %% ../../nbs/heldout/fitting.ipynb #08102bd1
+# %% ../../nbs/heldout/fitting.ipynb #52e85d70
 def set_up(
     request: Request, samples: Sequence[Sample], folds: Sequence[Folds], mapper: Mapper
 ) -> tuple[Objective, float | None]:
     """Return the objective of the search, and the depth to which rows are scaled."""
     Xs, depth = [sample.X[part.rows] for sample, part in zip(samples, folds, strict=True)], None
-    if request.normalize:
+    if isinstance(request.normalize, float):
+        depth = request.normalize
+    elif request.normalize:
         depths = np.concatenate([row_depths(X) for X in Xs])
         depth = float(np.median(depths[depths > 0])) if depths.any() else 1.0
     tasks, seen = [], []
@@ -81,23 +83,25 @@ def set_up(
         knots = [request.knots] * (1 if request.group_of is None else request.group_of.max() + 1)
     return Objective(tasks, LearnedCurves(tasks, knots, request.group_of), mapper), depth
 
-# %% ../../nbs/heldout/fitting.ipynb #1f83d0c8
+# %% ../../nbs/heldout/fitting.ipynb #c485f1d1
 def calibration_of(
     task: Task, result: Evaluation | None, temperature: float | None
 ) -> tuple[Calibration, float, float]:
     """Return the calibration, its temperature, and the held-out accuracy under it."""
-    if temperature is not None:
+    if temperature is not None and result is None:
         K = task.labels.max() + 1
-        calibration = Calibration(np.eye(K) / temperature, np.zeros(K))
-        if result is None:
-            return calibration, temperature, np.nan
+        return Calibration(np.eye(K) / temperature, np.zeros(K)), temperature, np.nan
     assert result is not None and task.validation is not None
-    held = task.validation.held
-    if temperature is None:
-        calibration = mix_classes(result.scores, held.targets, held.weight, result.calibration)
-        temperature = float(1 / result.calibration[0])
-    right = (calibration.mixing @ result.scores + calibration.offsets[:, None]).argmax(axis=0) == held.labels
-    return calibration, temperature, float(np.average(right, weights=held.weight)) if len(right) else np.nan
+    held, K = task.validation.held, task.labels.max() + 1
+    scored, learned = np.ix_(held.classes, held.classes), temperature is None
+    temperature = float(1 / result.calibration[0]) if temperature is None else temperature
+    mixing, offsets = np.eye(K) / temperature, np.zeros(K)
+    if learned:
+        mixed = mix_classes(result.scores, held.targets, held.weight, result.calibration)
+        mixing[scored], offsets[held.classes] = mixed.mixing, mixed.offsets
+    right = (mixing[scored] @ result.scores + offsets[held.classes, None]).argmax(axis=0) == held.labels
+    accuracy = float(np.average(right, weights=held.weight)) if len(right) else np.nan
+    return Calibration(mixing, offsets), temperature, accuracy
 
 # %% ../../nbs/heldout/fitting.ipynb #456f675f
 def tune(

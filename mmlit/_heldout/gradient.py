@@ -50,16 +50,19 @@ def block_gradient(Z: SparseDesign, block: Block, scores: Array, r: Array, slack
     d_log_prior = u * block.weights / block.prior
     return Gradient(float(d_log_prior.sum(dtype=float) - lane_dots(response, beta).sum()), d_z, d_log_prior)
 
-# %% ../../nbs/heldout/gradient.ipynb #8fe4412d
+# %% ../../nbs/heldout/gradient.ipynb #33accbdb
 class HeldOut:
-    """The pairs of a row and a fold that are scored."""
+    """The pairs of a row and a fold that are scored. Their `labels` count within `classes`."""
 
     def __init__(self, labels: Array, folds: Folds) -> None:
         trained = np.array([np.bincount(labels, column) > 0 for column in folds.train.T]).T
-        self.rows, self.folds = np.nonzero(folds.held * (trained & (trained.sum(axis=0) > 1))[labels])
-        self.labels = labels[self.rows]
+        rows, fold = np.nonzero(folds.held * (trained & (trained.sum(axis=0) > 1))[labels])
+        self.classes = np.unique(labels[rows])
+        if len(self.classes) < 2:
+            rows, fold, self.classes = rows[:0], fold[:0], np.arange(len(trained))
+        self.rows, self.folds, self.labels = rows, fold, np.searchsorted(self.classes, labels[rows])
         self.weight = folds.held[self.rows, self.folds] / max(1.0, folds.held.sum() / folds.weight.sum())
-        self.targets = soft_targets(self.labels, np.bincount(labels, folds.weight))
+        self.targets = soft_targets(self.labels, np.bincount(labels, folds.weight)[self.classes])
 
 
 class Precision(NamedTuple):
@@ -78,11 +81,11 @@ class Evaluation:
     loss: float
     d_z: Array
     d_prior: Array  # the gradient in log C and ρ
-    scores: Array  # classes × held-out pairs
+    scores: Array  # scored classes × held-out pairs
     calibration: Array  # the sharpness and the offsets
     planes: Array  # the folds' mean weights, with the biases as a last row
 
-# %% ../../nbs/heldout/gradient.ipynb #7e9572a0
+# %% ../../nbs/heldout/gradient.ipynb #a40ae084
 class CrossValidation:
     """The held-out loss of one task, as a function of its features and priors."""
 
@@ -117,9 +120,8 @@ class CrossValidation:
         # Where each class's score of each held-out pair is, among all blocks' scores laid end to end.
         block, lane = np.divmod(np.arange(len(positive))[:, None] * n_folds + self.held.folds, LANES)
         self.places = (block * len(labels) + self.held.rows) * LANES + lane
-        self.to_classes = (
-            np.array([[-0.5], [0.5]]) if len(positive) == 1 else sp.eye_array(len(positive), format="csr")
-        )
+        every_class = [[-0.5], [0.5]] if len(positive) == 1 else sp.eye_array(len(positive))
+        self.to_classes = sp.csr_array(every_class)[self.held.classes]
 
     def evaluate(self, z: Array, C: float, rho: float) -> Evaluation:
         dtype, tol, slack, adjoint_slack = self.precision
