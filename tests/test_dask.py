@@ -164,6 +164,13 @@ def test_only_the_sample_and_vectors_reach_the_client(monkeypatch):
     assert 0 < max(received) < 0.05 * X.nbytes and sum(received) < 0.3 * X.nbytes
 
 
+def test_a_large_sample_is_announced(monkeypatch):
+    X, y = counts()
+    monkeypatch.setattr("mmlit._estimators.monotone.MANY_TO_FETCH", 100)
+    with pytest.warns(UserWarning, match="Lower max_samples"):
+        monotone().fit(cut(X), y)
+
+
 def test_a_pass_is_one_group_of_tasks_for_the_scheduler():
     tasks = plumbing.each(max, plumbing.row_blocks(cut(counts()[0])), None, RAGGED)
     assert len({task.key[0] for task in tasks}) == 1 and len({task.key for task in tasks}) == len(RAGGED)

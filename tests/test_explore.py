@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from sklearn.datasets import load_wine
 from sklearn.svm import SVC
 
 from mmlit import MultiTaskSVC
@@ -19,7 +20,7 @@ rng = np.random.default_rng(0)
 THREE = np.array(["a", "b", "c"])[np.arange(90) % 3]
 COUNTS = rng.poisson(rng.lognormal(-1, 2, (3, 30))[np.arange(90) % 3])
 DATA = {
-    "signed frame": (pd.DataFrame(100 * X - 70, columns=["u", "v"]), pd.Series(y == 1)),
+    "signed frame": (pd.DataFrame(100 * X - 70, columns=["cost_$_per_$", "v"]), pd.Series(y == 1)),
     "sparse, three classes": (sp.csr_matrix(COUNTS), THREE),
     "one column": (X.sum(axis=1, keepdims=True).tolist(), y.tolist()),
 }
@@ -139,9 +140,14 @@ def test_playing_visits_the_run_from_its_start_to_its_end():
     assert explorer.numbers["gap"] <= 0.01
 
 
+def test_columns_in_mixed_units_get_a_fair_linear_baseline():
+    explorer = CompareExplorer(*load_wine(return_X_y=True))
+    assert explorer.numbers["scaled linear error"] < 0.1 < explorer.numbers["linear error"]
+
+
 def test_tasks_share_a_curve_until_the_rows_run_out():
     explorer = CompareExplorer(X, y).set(n_samples=20, n_tasks=2)
-    assert explorer.message == "" and len(explorer.numbers) == 5
+    assert explorer.message == "" and len(explorer.numbers) == 6
     assert isinstance(explorer.model, MultiTaskSVC) and len(explorer.model.estimators_) == 2
     assert "need 60 training rows, and there are 40" in explorer.set(n_tasks=3).message
 

@@ -136,6 +136,32 @@ def test_normalised_rows_give_the_same_histogram_at_any_depth():
     assert first.get_xlim() == second.get_xlim() and "scaling" in first.get_xlabel()
 
 
+def test_curves_in_another_unit_are_pointed_out(greedy, ax):
+    scaled = make_pipeline(FunctionTransformer(lambda X: 100 * X), GreedyMappingSVC()).fit(X, y)
+    with pytest.warns(UserWarning, match=r"\['scaled'\] take values in another unit"):
+        plot_curve({"raw": greedy, "again": greedy, "scaled": scaled}, X, ax=ax)
+
+
+@pytest.mark.parametrize(("groups", "labels"), [("columns", ["v", "u"]), ({"u": "a", "v": "b"}, ["a", "b"])])
+def test_frozen_curves_keep_their_labels(groups, labels, ax):
+    frame = pd.DataFrame(X, columns=["v", "u"])
+    model = MonotoneSVC(feature_groups=groups, cv=2, tol=0.05, random_state=0).fit(frame, y)
+    frozen = model.freeze().fit(frame[["u", "v"]], y)
+    assert [text.split(":")[0] for text in legend(plot_curve(frozen, ax=ax))[:2]] == labels
+
+
+def test_dollars_in_column_names_are_not_mathematics(ax):
+    frame = pd.DataFrame(X, columns=["cost_$_per_$", "v"])
+    before, _ = plot_boundary(GreedyMappingSVC().fit(frame, y), frame, y, ax=ax)
+    before.figure.savefig(io.BytesIO())
+    assert before.get_xlabel() == r"cost_\$_per_\$"
+
+
+def test_a_dask_array_is_refused(greedy):
+    with pytest.raises(TypeError, match="Pass a sample"):
+        plot_curve(greedy, pytest.importorskip("dask.array").from_array(X))
+
+
 def test_models_of_one_class_are_told_apart(greedy, ax):
     assert len(set(legend(plot_curve([greedy, greedy], ax=ax))[:2])) == 2
 

@@ -6,7 +6,7 @@
 __all__ = ['MANY_TO_FETCH', 'thread_map', 'check_size', 'check_folds', 'CalibratedLinear', 'HeldOutFit', 'MonotoneBase',
            'MonotoneSVC']
 
-# %% ../../nbs/estimators/monotone.ipynb #164aa8d9
+# %% ../../nbs/estimators/monotone.ipynb #d8db7dbe
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +40,7 @@ from mmlit._heldout.options import (
     fold_complaint,
     given_curves,
     given_depth,
+    in_column_order,
     number_labels,
     split_plan,
 )
@@ -253,7 +254,7 @@ class HeldOutFit(CalibratedLinear):
     n_jobs: int | None
     verbose: int
 
-# %% ../../nbs/estimators/monotone.ipynb #6f77d313
+# %% ../../nbs/estimators/monotone.ipynb #ca175e7b
 class MonotoneBase(HeldOutFit):
     """The methods of `MonotoneSVC`."""
 
@@ -306,9 +307,10 @@ class MonotoneBase(HeldOutFit):
         curve = self.curve_ if self.feature_groups is None else self.curves_
         fixed = {name: getattr(self, name + "_") for name in RANGES}
         depth, group_of = self.features_.depth, self.features_.group_of
-        names = getattr(self, "feature_names_in_", [])
+        names = getattr(self, "feature_names_in_", np.empty(0))
         if group_of is not None and len(set(names)) == len(group_of):  # each curve stays with its columns
-            fixed["feature_groups"] = dict(zip(names, group_of.tolist(), strict=True))
+            labels = group_of if isinstance(self.feature_groups, str) else self.feature_groups
+            fixed["feature_groups"] = dict(zip(names, in_column_order(labels, names), strict=True))
         return clone(self).set_params(curve=curve, normalize=depth or False, **fixed)
 
 # %% ../../nbs/estimators/monotone.ipynb #088dba60

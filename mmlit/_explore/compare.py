@@ -6,7 +6,7 @@
 __all__ = ['POWERS', 'LINES', 'synthetic_tasks', 'own_tasks', 'with_noise', 'methods', 'paint_boundaries', 'paint_margins',
            'paint_curves', 'paint_errors', 'CompareExplorer']
 
-# %% ../../nbs/explore/compare.ipynb #fe3adb61
+# %% ../../nbs/explore/compare.ipynb #e5bf6bd4
 from typing import Any
 
 import ipywidgets as widgets
@@ -14,6 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
+from sklearn.preprocessing import StandardScaler
 
 from .._estimators.convex import ConvexMappingSVC, KernelMixtureSVC
 from .._estimators.greedy import GreedyMappingSVC
@@ -66,11 +67,13 @@ def with_noise(data: Data, noise: float, seed: int) -> Data:
         y=classes[(codes + flipped * rng.integers(1, max(len(classes), 2), len(codes))) % len(classes)]
     )
 
-# %% ../../nbs/explore/compare.ipynb #cf6d24ae
-def methods(C: float, n_ramps: int, top: float) -> dict[str, Any]:
+# %% ../../nbs/explore/compare.ipynb #09ed9264
+def methods(C: float, n_ramps: int, data: Data, own: bool) -> dict[str, Any]:
     ramps, tol = Ramps(n_ramps), 0.02
+    scaled = GreedyMappingSVC([StandardScaler(with_mean=False)], C=C / data.X.shape[1], tol=tol)
     return {
-        "linear": GreedyMappingSVC(Powers((1.0,)), C=C / top**2, tol=tol),
+        "linear": GreedyMappingSVC(Powers((1.0,)), C=C / data.top**2, tol=tol),
+        **({"scaled linear": scaled} if own else {}),
         "kernel mixture": KernelMixtureSVC(ramps, C=C, tol=tol),
         "greedy": GreedyMappingSVC(ramps, C=C, tol=tol),
         "convex": ConvexMappingSVC(ramps, C=C, tol=tol),
@@ -78,15 +81,16 @@ def methods(C: float, n_ramps: int, top: float) -> dict[str, Any]:
     }
 
 
-LINES = {
+LINES: dict[str, tuple[str, Any]] = {
     "linear": ("#555555", ":"),
+    "scaled linear": ("#999999", (0, (5, 2))),
     "kernel mixture": (colour(4), "-."),
     "greedy": (colour(2), "-"),
     "convex": (colour(3), "--"),
     "monotone": ("#332288", "-"),
 }
 
-# %% ../../nbs/explore/compare.ipynb #1d05f25e
+# %% ../../nbs/explore/compare.ipynb #3d0ec564
 def paint_boundaries(ax: Axes, models: dict[str, Any], data: Data) -> None:
     points, (x, y) = checked(data.X).toarray(), column_names(data)
     grid = plane(ax, points, 80)
@@ -98,7 +102,7 @@ def paint_boundaries(ax: Axes, models: dict[str, Any], data: Data) -> None:
             scores_on(model, grid)[..., 0].T,
             [0],
             colors=color,
-            linestyles=dashes,
+            linestyles=[dashes],
             linewidths=1.5,
             zorder=3,
         )
@@ -118,12 +122,14 @@ def paint_margins(ax: Axes, models: dict[str, Any], data: Data) -> None:
         xlim=(-3, 3), ylim=(0, 1), xlabel="lead of the right class", ylabel="share of validation rows below"
     )
 
-# %% ../../nbs/explore/compare.ipynb #4850242d
+# %% ../../nbs/explore/compare.ipynb #8a6b5677
 def paint_curves(ax: Axes, models: dict[str, Any], data: Data, truth: Any) -> None:
     scale = paint_backdrop(ax, data)
     if truth is not None:
         draw_curve(ax, truth, scale, color="#BBBBBB", linewidth=6, alpha=0.6, label="truth")
     for name, model in models.items():
+        if not hasattr(model, "curve_"):  # a scale for each column is no single curve
+            continue
         draw_curve(
             ax,
             model.curve_,
@@ -148,7 +154,7 @@ def paint_errors(ax: Axes, errors: dict[str, float]) -> None:
         xlabel="validation error (%)",
     )
 
-# %% ../../nbs/explore/compare.ipynb #d00a6efb
+# %% ../../nbs/explore/compare.ipynb #d8d5ae83
 class CompareExplorer(Explorer):
     """Compare a linear SVM with the paper's three methods and `MonotoneSVC`, while the problem changes.
 
@@ -198,7 +204,7 @@ class CompareExplorer(Explorer):
             "n_tasks": widgets.IntSlider(1, min=1, max=8, description="Tasks"),
         }
         note = (
-            self._data.note
+            f"{self._data.note} Each task takes as many of the training rows as Samples says."
             if self._own
             else "The paper's synthetic problem, with 1,000 clean points to validate."
         )
@@ -210,7 +216,8 @@ class CompareExplorer(Explorer):
         tasks = [with_noise(task, noise, t) for t, task in enumerate(clean)]
         Xs, ys, first = [task.named(task.X) for task in tasks], [task.y for task in tasks], tasks[0]
         joint = {
-            name: MultiTaskSVC(method).fit(Xs, ys) for name, method in methods(C, n_ramps, first.top).items()
+            name: MultiTaskSVC(method).fit(Xs, ys)
+            for name, method in methods(C, n_ramps, first, self._own).items()
         }
         errors = {
             name: float(

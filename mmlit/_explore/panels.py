@@ -6,7 +6,7 @@
 __all__ = ['INCHES', 'LOOK', 'Panel', 'principal_plane', 'paint_mapped', 'column_names', 'leads', 'decision_title',
            'paint_decision', 'paint_backdrop']
 
-# %% ../../nbs/explore/panels.ipynb #83debb50
+# %% ../../nbs/explore/panels.ipynb #d695773f
 from collections.abc import Callable, Hashable
 from io import BytesIO
 from typing import Any
@@ -23,7 +23,7 @@ from sklearn.utils.extmath import randomized_svd, safe_sparse_dot
 from .data import Data
 from .._mappings.rows import Array
 from .._plots.boundary import draw_mapped, draw_points, draw_raw
-from .._plots.common import Scale, checked, colour
+from .._plots.common import Scale, checked, colour, plain
 from .._plots.curve import draw_histogram, frame_curves, values_of
 
 # %% ../../nbs/explore/panels.ipynb #2ab3da58
@@ -90,7 +90,7 @@ class Panel:
         self.picture.save(png := BytesIO(), "png", compress_level=1)
         self.widget.value, self.title, self.key = png.getvalue(), title, key
 
-# %% ../../nbs/explore/panels.ipynb #cc13d48d
+# %% ../../nbs/explore/panels.ipynb #94860e02
 def principal_plane(Z: Any) -> Array:
     K = safe_sparse_dot(Z, Z.T, dense_output=True)
     U, squares, _ = randomized_svd(K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean(), 2, random_state=0)
@@ -113,7 +113,7 @@ def paint_mapped(ax: Axes, model: Any, data: Data) -> None:
 
 
 def column_names(data: Data) -> list[str]:
-    return ["first column", "second column"] if data.names is None else list(data.names)
+    return ["first column", "second column"] if data.names is None else list(map(plain, data.names))
 
 # %% ../../nbs/explore/panels.ipynb #1a148363
 def leads(model: Any, data: Data) -> Array:

@@ -82,7 +82,7 @@ def draw_mapped(ax: Axes, model: Any, X: Matrix) -> Array:
     draw_regions(ax, curve(grid), scores_on(model, grid))
     return curve(points)
 
-# %% ../../nbs/plots/boundary.ipynb #4722fbc3
+# %% ../../nbs/plots/boundary.ipynb #69f56274
 def plot_boundary(model: Any, X: Matrix, y: ArrayLike, *, ax: Any = None) -> tuple[Axes, Axes]:
     """Plot two-dimensional data and the decision boundary, before and after the mapping.
 
@@ -119,10 +119,8 @@ def plot_boundary(model: Any, X: Matrix, y: ArrayLike, *, ax: Any = None) -> tup
             f"y holds {unknown.pop()!r}, which is not among the classes {model.classes_.tolist()}."
         )
     before, after = axes(ax, 2, (8, 3.9))
-    points, names = (
-        checked(X).toarray(),
-        getattr(model, "feature_names_in_", ("first column", "second column")),
-    )
+    points = checked(X).toarray()
+    names = [plain(name) for name in getattr(model, "feature_names_in_", ("first column", "second column"))]
     draw_raw(before, model, points)
     for panel, shown in ((before, points), (after, draw_mapped(after, model, X))):
         draw_points(panel, shown, labels, model.classes_, predicted != labels)

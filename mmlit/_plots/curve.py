@@ -4,10 +4,13 @@
 
 # %% auto #0
 __all__ = ['Curve', 'rescaled', 'nearest_power', 'power_label', 'values_of', 'draw_histogram', 'draw_references', 'draw_curve',
-           'frame_curves', 'curves_of', 'named', 'depth_of', 'seen_by', 'draw_labelled', 'plot_curve']
+           'frame_curves', 'curves_of', 'named', 'depth_of', 'seen_by', 'warn_of_other_units', 'draw_labelled',
+           'plot_curve']
 
-# %% ../../nbs/plots/curve.ipynb #169c1be6
+# %% ../../nbs/plots/curve.ipynb #6a0b1f99
+import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,6 +19,7 @@ from matplotlib.axes import Axes
 
 from .._estimators.checks import check_choice
 from .._heldout.features import at_depth
+from .._heldout.options import in_column_order
 from .._mappings.curves import signed_power
 from .._mappings.rows import Array, Matrix
 from .common import COLOURS, Found, Scale, axes, checked, colour, find, plain
@@ -32,7 +36,7 @@ def rescaled(curve: Curve, x: Array) -> Array:
         raise ValueError(f"A curve must give a finite number for each value from {x[0]:g} to {x[-1]:g}.")
     return np.where(finite, (y - y[finite].min()) / (np.ptp(y[finite]) or 1), np.nan)
 
-# %% ../../nbs/plots/curve.ipynb #30930df7
+# %% ../../nbs/plots/curve.ipynb #81dc56a0
 def nearest_power(curve: Curve, scale: Scale) -> tuple[float, float]:
     """Return the exponent, from 0.01 to 8, and its root mean square distance from the rescaled curve."""
     x = (Scale.of(curve.knots) if hasattr(curve, "knots") else scale).grid(100)
@@ -40,7 +44,9 @@ def nearest_power(curve: Curve, scale: Scale) -> tuple[float, float]:
     powers = np.sign(x) * np.abs(x / np.abs(x).max()) ** exponents[:, None]
     powers = (powers - powers[:, :1]) / np.maximum(np.ptp(powers, axis=1, keepdims=True), 1e-300)
     distances = np.sqrt(np.nanmean((powers - rescaled(curve, x)) ** 2, axis=1))
-    return float(exponents[distances.argmin()]), float(distances.min())
+    (identity,) = np.flatnonzero(exponents == 1)
+    best = identity if distances[identity] < distances.min() + 0.01 else distances.argmin()
+    return float(exponents[best]), float(distances[best])
 
 
 def power_label(curve: Curve, scale: Scale) -> str:
@@ -95,7 +101,7 @@ def frame_curves(ax: Axes, scale: Scale) -> None:
     scale.apply(ax)
     ax.set(ylim=(0, 1.03), xlabel="raw value", ylabel="mapped value, rescaled")
 
-# %% ../../nbs/plots/curve.ipynb #404a2142
+# %% ../../nbs/plots/curve.ipynb #80483219
 def curves_of(model: Any, name: str) -> dict[str, Curve]:
     """The labelled curves of a fitted classifier."""
     if hasattr(model, "curve_"):
@@ -106,10 +112,13 @@ def curves_of(model: Any, name: str) -> dict[str, Curve]:
             f"This {type(model).__name__} has no curve, because not all its mappings are elementwise. "
             "plot_mixture shows their weights."
         )
-    if isinstance(model.feature_groups, str):
-        groups = getattr(model, "feature_names_in_", [f"column {d}" for d in range(model.n_features_in_)])
+    names = getattr(model, "feature_names_in_", None)
+    labels = np.asarray(in_column_order(model.feature_groups, names))
+    if labels.ndim == 0 or (labels.dtype.kind == "i" and len(labels) == len(model.curves_)):  # one per column
+        columns = np.argsort(model.features_.group_of)
+        groups = [f"column {d}" if names is None else names[d] for d in columns]
     else:
-        groups = pd.factorize(np.asarray(model.feature_groups), sort=True)[1]
+        groups = pd.factorize(labels, sort=True)[1]
     prefix = "" if name == "learned" else f"{name}, "
     return {f"{prefix}{group}": curve for group, curve in zip(groups, model.curves_, strict=True)}
 
@@ -140,6 +149,22 @@ def seen_by(found: Found, X: Any) -> list[Matrix]:
     tasks = X if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2 else [X]
     return [at_depth(checked(found.inputs(part)), depth_of(found.model)) for part in tasks]
 
+# %% ../../nbs/plots/curve.ipynb #4dc8d5c7
+def warn_of_other_units(models: dict[str, Found], X: Any) -> None:
+    typical: dict[str, float] = {}
+    for name, found in models.items():
+        with suppress(ValueError, TypeError):  # X need only suit the first model
+            values = values_of(seen_by(found, X))[0]
+            typical[name] = float(np.median(np.abs(values[values != 0]))) if values.any() else 0.0
+    first = next(iter(typical.values()))
+    if others := [name for name, size in typical.items() if not first / 2 <= size <= 2 * first]:
+        warnings.warn(
+            f"The curves of {others} take values in another unit than the first model's, which the axis shows. "
+            "Plot them separately.",
+            UserWarning,
+            3,
+        )
+
 # %% ../../nbs/plots/curve.ipynb #995b0850
 def draw_labelled(ax: Axes, curves: dict[str, Curve], scale: Scale, dashed: Sequence[str]) -> None:
     if len(curves) <= len(COLOURS):
@@ -160,7 +185,7 @@ def draw_labelled(ax: Axes, curves: dict[str, Curve], scale: Scale, dashed: Sequ
             ax, curve, scale, color=colour(0), linewidth=1, alpha=0.4, marker="", label=None if k else label
         )
 
-# %% ../../nbs/plots/curve.ipynb #d9fb8813
+# %% ../../nbs/plots/curve.ipynb #181c5604
 def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax: Axes | None = None) -> Axes:
     """Plot the learned curve beside the identity, the square root and the logarithm.
 
@@ -191,14 +216,17 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     if not curves:
         raise ValueError("model is empty, so there is no curve to plot.")
     knots = [curve.knots for curve in curves.values() if hasattr(curve, "knots")]
-    first = next((item for item in items.values() if isinstance(item, Found)), Found(None, ()))
+    models = {name: item for name, item in items.items() if isinstance(item, Found)}
+    first = next(iter(models.values()), Found(None, ()))
     values, zeros = (
         (np.concatenate(knots or [np.array([0.0, 1.0])]), 0.0) if X is None else values_of(seen_by(first, X))
     )
+    if X is not None and len(models) > 1:
+        warn_of_other_units(models, X)
     scale = Scale.of(values, log)
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1.02, 0.5)} if ax is None else {}
     (ax,) = axes(ax, 1, (8, 3.6))
-    draw_labelled(ax, curves, scale, [name for name, item in items.items() if not isinstance(item, Found)])
+    draw_labelled(ax, curves, scale, [name for name in items if name not in models])
     draw_references(ax, scale)
     if X is not None:
         share = f"{zeros:.0%}" if zeros < 0.99 else "over 99%"

@@ -71,7 +71,7 @@ def strongest(strength: Array, n: int) -> list[tuple[int, Array, Array]]:
     kept = [top[row[top] >= 0] for row, top in zip(strength, tops, strict=True)]
     return [(k, top, strength[k, top]) for k, top in enumerate(kept)]
 
-# %% ../../nbs/plots/features.ipynb #1e42d12d
+# %% ../../nbs/plots/features.ipynb #d496ca64
 def plot_features(
     model: Any,
     X: Matrix | None = None,
@@ -109,13 +109,14 @@ def plot_features(
         raise ValueError(f"The model has {width} features, but feature_names has {len(names)}.")
     (ax,) = axes(ax, 1, (6.4, 1 + 0.22 * sum(len(top) for _, top, _ in groups)))
     labels: list[str] = []
+    unnamed = "transformed column" if found.steps else "column"
     for k, top, values in groups:
         if len(top):
             label = plain(f"for {found.model.classes_[k]}")
             ax.barh(
                 len(labels) + np.arange(len(top)), values, color=colour(k), hatch="//" * (k // 7), label=label
             )
-            labels += [f"column {d}" if names is None else str(names[d]) for d in top]
+            labels += [f"{unnamed} {d}" if names is None else str(names[d]) for d in top]
     ax.set_yticks(
         range(len(labels)),
         [label if len(label) <= 32 else f"{label[:31]}…" for label in labels],
