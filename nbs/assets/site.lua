@@ -1,4 +1,4 @@
--- Quarto filter for the site: links public names to the API reference, and anchors definitions.
+-- Quarto filter for the site: links public names to the API reference, anchors definitions, and tidies formulas.
 
 local file = io.open(quarto.project.directory .. "/api/links.json")
 local entries = file and quarto.json.decode(file:read("a")) or {}
@@ -48,4 +48,17 @@ local links_and_anchors = {
   end,
 }
 
-return { own_names, links_and_anchors }
+-- A browser may break the line after a formula, so the punctuation that follows one moves into it.
+local punctuation = {
+  Inlines = function(inlines)
+    for k = 2, #inlines do
+      local formula, text = inlines[k - 1], inlines[k]
+      if formula.t == "Math" and formula.mathtype == "InlineMath" and text.t == "Str" and text.text:match("^[.,;:?]$") then
+        formula.text, text.text = formula.text .. "\\text{" .. text.text .. "}", ""
+      end
+    end
+    return inlines
+  end,
+}
+
+return { own_names, links_and_anchors, punctuation }
