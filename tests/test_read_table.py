@@ -396,6 +396,67 @@ def test_a_models_features_reveal_the_orientation(write):
     assert read_table(write(TURNED.replace("gene", "")), like=first).X.tolist() == VALUES
 
 
+INDEXED = ",sample,a\n0,s1,5\n1,s2,6\n2,s3,2\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "labels"),
+    [
+        (INDEXED, ",sample,status\n0,t3,x\n1,t1,y\n2,t2,x\n"),
+        (INDEXED, ",status\n0,x\n1,y\n2,x\n"),
+        (",sample,a\n2,s1,5\n0,s2,6\n3,s3,2\n", "Unnamed: 0,who,status\n3,t3,x\n0,t1,y\n2,t2,x\n"),
+        (",a\n0,5\n1,6\n2,2\n", ",sample,visits,status\n0,t3,7,x\n1,t1,2,y\n2,t2,9,x\n"),
+    ],
+)
+def test_saved_indexes_do_not_join_files_whose_ids_differ(write, data, labels):
+    with pytest.raises(ValueError, match="no sample id is in the label file.*''"):
+        read_table(write(data), label="status", label_file=write(labels, "y.csv"))
+
+
+def test_saved_indexes_join_on_request_or_as_a_last_resort(write):
+    labels = write(",sample,status\n2,t3,z\n0,t1,x\n1,t2,y\n", "y.csv")
+    table = read_table(write(INDEXED), label="status", label_file=labels, id_column="", label_id="")
+    assert table.y.tolist() == ["x", "y", "z"]
+    table = read_table(write(",a\n0,5\n1,6\n2,2\n"), label_file=write(",status\n2,z\n0,x\n1,y\n", "y.csv"))
+    assert table.y.tolist() == ["x", "y", "z"] and "row numbers" in table.notes[-1]
+    table = read_table(write(",a\n0,5\n1,6\n2,2\n"), label_file=write("id,status\n2,z\n0,x\n1,y\n", "y.csv"))
+    assert "row numbers" in table.notes[-1]
+
+
+ID_HEADINGS = "PTID,Sample #,ID#,patient_num,Sample_Identifier,subjid,USUBJID,eid,pid,SEQN,animal_no,tweetid"
+
+
+@pytest.mark.parametrize("heading", ID_HEADINGS.split(","))
+def test_numbers_under_an_id_heading_are_no_feature(write, heading):
+    table = read_table(write(f"acid,{heading},lipid,BID,y\n3,17,4,8,a\n5,12,9,2,b\n1,40,6,7,a\n"), label="y")
+    assert table.feature_names.tolist() == ["acid", "lipid", "BID"]
+    assert table.sample_ids.tolist() == ["17", "12", "40"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "ids"), [("sample_id", "1.1 1.2 2.1"), ("ID", "1.1 1.2 2.1"), ("PTID", "0 0 1")]
+)
+def test_an_explicit_id_heading_wins_over_its_values(write, heading, ids):
+    text = f"{heading},a\n" + "".join(f"{name},5\n" for name in ids.split())
+    assert read_table(write(text)).sample_ids.tolist() == ids.split()
+
+
+def test_a_row_under_an_id_heading_is_no_feature(write):
+    path = write(TURNED + "patient_id,7,7,9,9\nstatus,ill,well,ill,well\n")
+    assert_is_the_study(table := read_table(path, label="status"))
+    assert table.metadata["patient_id"].tolist() == [7, 7, 9, 9]
+    forced = read_table(path, label="status", include="patient_id")
+    assert (
+        "patient_id" in forced.feature_names and "patient_id" in read_table(path, like=forced).feature_names
+    )
+
+
+def test_distinct_integers_without_an_id_heading_get_a_note(write):
+    path = write("tag,a\n" + "".join(f"{tag},1.5\n" for tag in (71, 13, 58, 22, 90)))
+    assert "'tag'" in read_table(path).notes[0]
+    assert read_table(path, include="tag").notes == []
+
+
 @pytest.mark.parametrize("seed", range(100))
 def test_any_table_in_any_dialect_reads_back_exactly(write, seed):
     rng = np.random.default_rng(seed)

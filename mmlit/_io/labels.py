@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['typed', 'id_candidates', 'join', 'set_labels']
 
-# %% ../../nbs/io/labels.ipynb #66e6c9f3
+# %% ../../nbs/io/labels.ipynb #d7c116c6
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from .header import Sheet
-from .names import find_one, make_unique, match, names_an_id, overlap
+from .names import are_row_numbers, find_one, make_unique, match, names_an_id, overlap
 from .numbers import is_missing, number
 from .table import Table, frame, take_samples
 from .text import clean, fold, some
@@ -33,7 +33,12 @@ def typed(cells: Sequence[str]) -> np.ndarray:
     column = np.array([values.get(cell, np.nan) for cell in cells])
     return column.astype(np.int64) if (column % 1 == 0).all() and abs(column).max() < 2**53 else column
 
-# %% ../../nbs/io/labels.ipynb #47d6420f
+# %% ../../nbs/io/labels.ipynb #062bdb6e
+def _holds_ids(name: str, cells: list[str]) -> bool:
+    is_distinct_text = len(set(cells)) == len(cells) and any(np.isnan(number(cell)) for cell in cells)
+    return is_distinct_text or (bool(name) and names_an_id(name, first=False))
+
+
 def id_candidates(sheet: Sheet, label: str | None, label_id: str | None) -> list[int]:
     "The columns of a label file that may hold its sample ids."
     if label_id is not None:
@@ -41,15 +46,24 @@ def id_candidates(sheet: Sheet, label: str | None, label_id: str | None) -> list
     if len(sheet.names) < 2:
         raise ValueError("a label file needs a column of sample ids: labels are never joined by position")
     skip = None if label is None else find_one(label, sheet.names, "label")
-    return [j for j in range(len(sheet.names)) if j != skip]
+    columns = {j: (name, sheet.column(j)) for j, name in enumerate(sheet.names) if j != skip}
+    real = [j for j in columns if not are_row_numbers(*columns[j])]
+    only_labels = label is None and len(real) == 1
+    return real if not only_labels and any(_holds_ids(*columns[j]) for j in real) else list(columns)
 
-
+# %% ../../nbs/io/labels.ipynb #1a745075
 def _id_column(sheet: Sheet, candidates: list[int], ids: list[str], heading: str) -> int:
     shared = {j: overlap(ids, sheet.column(j)) for j in candidates}
+    for j in candidates if len(candidates) > 1 and all(map(str.isdigit, ids)) else []:
+        name, column = sheet.names[j], sheet.column(j)
+        is_few = 2 * shared[j] <= min(len(set(ids)), len(column))
+        if is_few and name and fold(name) != fold(heading) and not _holds_ids(name, column):
+            shared[j] = 0
     if not any(shared.values()):
         theirs = some(sheet.column(candidates[0]), 3)
         raise ValueError(
-            f"no sample id is in the label file: the table has {some(ids, 3)}, but it has {theirs}"
+            f"no sample id is in the label file: the table has {some(ids, 3)}, but it has {theirs}; if the "
+            "ids are elsewhere, name their columns with id_column= and label_id=, where '' is an unnamed one"
         )
 
     def rank(j: int) -> tuple[bool, bool, int]:
@@ -63,7 +77,7 @@ def _id_column(sheet: Sheet, candidates: list[int], ids: list[str], heading: str
         raise ValueError(f"the label file's columns {both} each hold the sample ids; choose with label_id=")
     return likely[0]
 
-# %% ../../nbs/io/labels.ipynb #fafa610d
+# %% ../../nbs/io/labels.ipynb #9c30725d
 def join(table: Table, sheet: Sheet, label: str | None, label_id: str | None) -> tuple[Table, str]:
     "The table with the label file's columns in its metadata, and the name of the label column."
     ids = table.sample_ids.tolist()
@@ -93,6 +107,11 @@ def join(table: Table, sheet: Sheet, label: str | None, label_id: str | None) ->
     notes = [f"Matched {len(loose):,} ids that the label file spells differently: {some(loose, 3)}."] * bool(
         loose
     )
+
+    if label_id is None and are_row_numbers(sheet.names[key], theirs):
+        notes.append(
+            "Joined the label file by its unnamed row numbers, as it has no other ids. Check the labels."
+        )
 
     metadata = table.metadata.copy()
     names = make_unique([sheet.names[j] for j in others] + [str(name) for name in metadata.columns])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Hints', 'sheet_to_table']
 
-# %% ../../nbs/io/layout.ipynb #0d3fb687
+# %% ../../nbs/io/layout.ipynb #50de4c1d
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ import numpy as np
 from .header import Sheet
 from .labels import typed
 from mmlit._io.names import (
+    are_row_numbers,
     find,
     find_one,
     gives_classes,
@@ -23,6 +24,7 @@ from mmlit._io.names import (
     match,
     names_an_id,
     overlap,
+    says_id,
     usual_orientation,
 )
 from .numbers import apply_decimal, is_missing, numbers
@@ -44,24 +46,27 @@ class Hints:
     label_columns: list[str] = field(default_factory=list)  # the label file's, with the label's first
     missing: str = "error"
 
-# %% ../../nbs/io/layout.ipynb #197e3fcb
+# %% ../../nbs/io/layout.ipynb #0c5e5d7d
 def _counts_rows(column: np.ndarray) -> bool:
     return bool((np.diff(column) == 1).all() and not 1800 < column[0] < 2100)  # years are measurements
 
 
-def _numeric_ids(sheet: Sheet, values: np.ndarray) -> list[int]:
-    found = []
-    for j, name in enumerate(sheet.names):
-        titled = names_an_id(name, first=j == 0)
-        if (titled or j == 0) and len(column := values[~np.isnan(values[:, j]), j]):
-            whole = np.isfinite(column).all() and (column % 1 == 0).all()
-            seldom_zero = (column == 0).sum() <= max(1, len(column) / 4)
-            counter = j == 0 and len(column) > 4 and _counts_rows(column)
-            if not name or counter or (titled and whole and seldom_zero):
-                found.append(j)
-    return found
+def _headed_as_id(name: str, values: np.ndarray, first: bool = False) -> bool:
+    if not names_an_id(name, first) or not len(column := values[~np.isnan(values)]):
+        return False
+    whole = np.isfinite(column).all() and (column % 1 == 0).all()
+    seldom_zero = (column == 0).sum() <= max(1, len(column) / 4)
+    return says_id(name) or bool(seldom_zero and (whole or fold(name) == "id"))
 
-# %% ../../nbs/io/layout.ipynb #e05030ef
+
+def _numeric_ids(sheet: Sheet, values: np.ndarray) -> list[int]:
+    found = {j for j, name in enumerate(sheet.names) if _headed_as_id(name, values[:, j], first=j == 0)}
+    first = values[~np.isnan(values[:, 0]), 0]
+    if (len(first) and not sheet.names[0]) or (len(first) > 4 and _counts_rows(first)):
+        found.add(0)
+    return sorted(found)
+
+# %% ../../nbs/io/layout.ipynb #3405acca
 def _name_column(sheet: Sheet, values: np.ndarray, candidates: list[int], hints: Hints) -> int | None:
     if hints.id_column is not None:
         return find_one(hints.id_column, sheet.names, "id_column")
@@ -73,8 +78,8 @@ def _name_column(sheet: Sheet, values: np.ndarray, candidates: list[int], hints:
         titled = names_an_id(name) and bool(name or j == 0)
         if titled or distinct == 1 or (j == 0 and distinct > 0.8):
             shared = max(overlap(column, names) for names in expected)
-            is_counter = fold(name) in ("", "unnamed: 0") and _counts_rows(values[:, j])
-            ranks[j] = (shared, not is_counter, distinct == 1, titled)
+            ranks[j] = (shared, distinct == 1, titled)
+    ranks = {j: ranks[j] for j in ranks if not are_row_numbers(sheet.names[j], sheet.column(j))} or ranks
     most = max((rank[0] for rank in ranks.values()), default=0)
     return max(ranks, key=lambda j: (2 * ranks[j][0] > most, *ranks[j][1:]), default=None)
 
@@ -199,9 +204,9 @@ def _by_rows(sheet: Sheet, values: np.ndarray, key: int | None, ids: list[int], 
         lambda i, j: sheet.place(rows[i], keep[j]),
     )
 
-# %% ../../nbs/io/layout.ipynb #9edeed60
+# %% ../../nbs/io/layout.ipynb #d956df2d
 def _by_columns(
-    sheet: Sheet, values: np.ndarray, key: int | None, about: list[int], notes: list[str]
+    sheet: Sheet, values: np.ndarray, key: int | None, about: list[int], known: set[str], notes: list[str]
 ) -> _Grid:
     keep = np.array([j for j in range(len(sheet.names)) if j != key and j not in about], dtype=int)
     names = sheet.column(key) if key is not None else [str(i + 1) for i in range(len(values))]
@@ -216,18 +221,19 @@ def _by_columns(
         notes.append(
             f"Kept as feature_metadata, not as samples: the columns {some(dict.fromkeys(headings))}."
         )
+    names, values = [names[i] for i in rows], _part(values, rows, keep)
     return _Grid(
         _part(sheet.cells, rows, keep).T,
-        _part(values, rows, keep).T,
+        values.T,
         [sheet.names[j] for j in keep],
         "" if sheet.has_header else None,
-        [names[i] for i in rows],
-        set(),
+        names,
+        {i for i, name in enumerate(names) if name and name not in known and _headed_as_id(name, values[i])},
         {name: typed(sheet.column(j))[rows] for name, j in zip(make_unique(headings), about, strict=True)},
         lambda i, j: sheet.place(rows[j], keep[i]),
     )
 
-# %% ../../nbs/io/layout.ipynb #9da351f7
+# %% ../../nbs/io/layout.ipynb #440965f4
 def _turn(sheet: Sheet, hints: Hints, notes: list[str]) -> _Grid:
     values = numbers(sheet.cells)
     label = find(hints.label, sheet.names) if isinstance(hints.label, str) else []
@@ -256,14 +262,23 @@ def _turn(sheet: Sheet, hints: Hints, notes: list[str]) -> _Grid:
         samples = _orientation(across, down, heading, hints, notes) if sheet.has_header else "rows"
     if samples == "rows":
         heading = sheet.names[key] if key in ids and key is not None else ""
-        if heading and not (hints.id_column or hints.sample_ids or fold(heading).endswith("id")):
+        if heading and not (
+            hints.id_column or hints.sample_ids or fold(heading).endswith("id") or says_id(heading)
+        ):
             notes.append(f"Took the numbers in {heading!r} as sample ids. If it is a feature, set include=.")
+        if (
+            hints.sample_ids
+            and hints.id_column is None
+            and key is not None
+            and are_row_numbers(sheet.names[key], down)
+        ):
+            notes.append("Took the table's unnamed row numbers as sample ids, as it has no others.")
         return _by_rows(sheet, values, key, ids, notes)
     counted = [j for j, name in enumerate(sheet.names) if fold(name) in ("chr", "start", "end", "length")]
     named = [j for name in hints.exclude for j in find(name, sheet.names)]
-    return _by_columns(sheet, values, key, sorted({*text, *ids, *counted, *named}), notes)
+    return _by_columns(sheet, values, key, sorted({*text, *ids, *counted, *named}), known, notes)
 
-# %% ../../nbs/io/layout.ipynb #abb65270
+# %% ../../nbs/io/layout.ipynb #f2395d98
 def _metadata_columns(grid: _Grid, hints: Hints, notes: list[str]) -> list[int]:
     others = [*grid.annotation, *hints.label_columns, grid.id_heading or ""]
     names = [name for name in hints.exclude if find(name, grid.names) or not find(name, others)]
@@ -284,7 +299,19 @@ def _metadata_columns(grid: _Grid, hints: Hints, notes: list[str]) -> list[int]:
         )
     return sorted(aside | asked)
 
-# %% ../../nbs/io/layout.ipynb #38dc22cb
+
+def _note_possible_id(grid: _Grid, j: int, hints: Hints, notes: list[str]) -> None:
+    name, column = grid.names[j], grid.values[:, j]
+    has_ids = grid.id_heading is not None and not are_row_numbers(grid.id_heading, grid.ids)
+    if has_ids or any(find(other, [name]) for other in hints.include) or name in hints.feature_names:
+        return
+    if np.isfinite(column).all() and (column % 1 == 0).all() and len(np.unique(column)) == len(column) > 4:
+        notes.append(
+            f"Took {name!r} as a feature, though it holds a different whole number for every sample. "
+            "If it is an id, set id_column=."
+        )
+
+# %% ../../nbs/io/layout.ipynb #bfd7f32d
 def sheet_to_table(sheet: Sheet, hints: Hints, notes: list[str]) -> Table:
     "The unlabelled table of a sheet. A label column is among its metadata."
     grid = _turn(sheet, hints, notes)
@@ -308,6 +335,7 @@ def sheet_to_table(sheet: Sheet, hints: Hints, notes: list[str]) -> Table:
     cells, X = _part(grid.cells, every, keep), np.ascontiguousarray(_part(grid.values, every, keep))
     apply_decimal(cells, X, sheet.decimal, sheet.separator == ";", place)
     _check_values(cells, X, hints.missing, place, notes)
+    _note_possible_id(grid, keep[0], hints, notes)
     if (hints.sample_ids or callable(hints.label)) and grid.id_heading is None:
         raise ValueError("found no sample ids to take the labels by; name their column with id_column=")
 
