@@ -457,6 +457,41 @@ def test_distinct_integers_without_an_id_heading_get_a_note(write):
     assert read_table(path, include="tag").notes == []
 
 
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_stray_quotes_do_not_merge_rows(write, separator):
+    text = 'id|title|a|y\ns1|"Best ever|1|p\ns2|fine|2|q\n\ns3|12"|3|p\ns4|good|4|q\n'.replace("|", separator)
+    with pytest.raises(ValueError, match="quote on line 2 .* line 5"):
+        read_table(write(text), label="y")
+
+
+@pytest.mark.parametrize("labels", [["1,000", "1"], ["1E2", "10E1"], ["1", "1.000"], ["1,000", "500"]])
+def test_labels_and_groups_that_differ_as_text_stay_apart(write, labels):
+    text = "id\ta\ty\tg\n" + "".join(f"s{i}\t5\t{name}\t{name}\n" for i, name in enumerate(labels))
+    table = read_table(write(text), label="y", exclude="g")
+    assert table.y.tolist() == table.metadata["g"].tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("a,b,y\n5,1,2,p\n5,3,4,q\n", "repeats"),
+        ("a,b,y\n5.5,1,2,p\n6.1,3,4,q\n", "fractions"),
+        ("id,b,y\ns1,1,2,p\ns2,3,4,q\n", "'id'"),
+        ("y,a,b\np,1.5,2,7\nq,3.5,4,8\nr,2.5,4,9\n", "'y'"),
+    ],
+)
+def test_a_header_that_lost_a_name_is_not_taken_for_rs(write, text, reason):
+    with pytest.raises(ValueError, match=f"header on line 1 is one name short.*{reason}"):
+        read_table(write(text), label="y")
+
+
+def test_rs_short_header_is_read_with_a_note_if_in_doubt(write):
+    for text in "a,y\n1,5,p\n2,6,p\n", "id,a,y\n1,s1,5,p\n2,s2,6,p\n", "y,a\ns1,p,5\ns2,p,6\n":
+        table = read_table(write(text), label="y")
+        assert table.X.tolist() == [[5], [6]] and "one name short" not in str(table.notes)
+    assert "one name short" in read_table(write("a,y\n34,5,p\n51,6,q\n"), label="y").notes[0]
+
+
 @pytest.mark.parametrize("seed", range(100))
 def test_any_table_in_any_dialect_reads_back_exactly(write, seed):
     rng = np.random.default_rng(seed)

@@ -121,7 +121,35 @@ def _check_lengths(rows: Rows, body: np.ndarray, strict: bool) -> None:
             f"off, or a cell holds the separator {rows.separator!r} without quotes"
         )
 
-# %% ../../nbs/io/header.ipynb #6763e0d8
+# %% ../../nbs/io/header.ipynb #8f138776
+def _check_row_names(
+    heading: str, cells: np.ndarray, expected: Sequence[str], line: int, notes: list[str]
+) -> None:
+    "Refuse a short header unless the first column can be row names, with `heading` above the second."
+    first, second = ([clean(cell) for cell in column.tolist()] for column in cells[:, :2].T)
+    values, beside = numbers(cells[:, :2]).T
+    is_numeric, is_text = np.isfinite(values).all(), np.isnan(beside).any()
+    is_distinct = len(set(second)) == len(second)
+    if overlap(expected, [heading]):
+        fits = is_text or not is_distinct or len(second) < 3
+    else:
+        fits = not names_an_id(heading) or (is_text and is_distinct)
+    faults = {
+        "has repeats": len(set(first)) < len(first),
+        "holds fractions": is_numeric and (values % 1).any(),
+        f"seems to be {heading!r}": not fits and first != second,
+    }
+    short = f"header on line {line} is one name short"
+    for fault in filter(faults.get, faults):
+        raise ValueError(
+            f"the {short}, and the first column {fault}, unlike R's row names; give every column a name"
+        )
+    if is_numeric and not (np.diff(values) == 1).all():
+        notes.append(
+            f"The {short}, so took the first column ({some(first, 3)}) as row names, as R writes them."
+        )
+
+# %% ../../nbs/io/header.ipynb #53e03135
 def find_table(
     rows: Rows, header: int | bool | None, expected: Sequence[str], notes: list[str], has_numbers: bool = True
 ) -> Sheet:
@@ -155,6 +183,7 @@ def find_table(
         width = rows.lengths[body].max()
         reach = max((j for j, name in enumerate(names) if name), default=-1) + 1
         if rows.separator and rows.lengths[at] == width - 1 and used[reach] and names[0]:
+            _check_row_names(names[0], cells, expected, rows.lines[at], notes)
             names = ["", *names[:-1]]
         elif rows.separator and has_numbers and reach > width:
             raise ValueError(

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['typed', 'id_candidates', 'join', 'set_labels']
 
-# %% ../../nbs/io/labels.ipynb #d7c116c6
+# %% ../../nbs/io/labels.ipynb #da7fbf56
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,18 +17,27 @@ import pandas as pd
 
 from .header import Sheet
 from .names import are_row_numbers, find_one, make_unique, match, names_an_id, overlap
-from .numbers import is_missing, number
+from .numbers import is_missing, marks_seen, number
 from .table import Table, frame, take_samples
 from .text import clean, fold, some
 
-# %% ../../nbs/io/labels.ipynb #411d321d
+# %% ../../nbs/io/labels.ipynb #9afd3c68
+def _loses_meaning(values: dict[str, float]) -> bool:
+    "Whether reading these cells as these numbers could merge two codes, or misread one."
+    spellings = Counter(values.values())
+    whole = re.compile(r"[+-]?\d+([.,](0{1,2}|0{4,}))?")
+    if any(spellings[value] > 1 and not whole.fullmatch(cell) for cell, value in values.items()):
+        return True
+    proof, ambiguous = marks_seen(list(values))
+    return "," not in proof and any("," in cell for cell in ambiguous)
+
+
 def typed(cells: Sequence[str]) -> np.ndarray:
     "Clean cells as integers, floats or text; missing ones as NaN or None."
     present = {cell for cell in set(cells) if not is_missing(cell)}
     plain = re.compile(r"[+-]?(0|[1-9]\d{0,14})?([.,]\d+)?([eE][+-]?\d+)?")
     values = {cell: number(cell) if plain.fullmatch(cell) else np.nan for cell in present}
-    fractions = [value for value in values.values() if value % 1]
-    if not present or not np.isfinite(list(values.values())).all() or len(set(fractions)) < len(fractions):
+    if not present or not np.isfinite(list(values.values())).all() or _loses_meaning(values):
         return np.array([cell if cell in present else None for cell in cells], dtype=object)
     column = np.array([values.get(cell, np.nan) for cell in cells])
     return column.astype(np.int64) if (column % 1 == 0).all() and abs(column).max() < 2**53 else column

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['Rows', 'guess_separator', 'split_text', 'optional', 'read_workbook']
 
-# %% ../../nbs/io/rows.ipynb #89ad657b
+# %% ../../nbs/io/rows.ipynb #d171efc9
 import csv
 import importlib
 import math
 import re
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,16 +81,27 @@ def guess_separator(lines: list[str]) -> str:
     best = max("\t;,|", key=score)
     return " " if not score(best)[0] and score(" ")[:2] > (True, 0) else best
 
-# %% ../../nbs/io/rows.ipynb #4212eec4
+# %% ../../nbs/io/rows.ipynb #0add595a
+def _fields(lines: list[str], separator: str) -> Counter[int]:
+    "How many lines have each number of fields, if quotes are ignored."
+    return Counter(len(line.split(separator.strip(" ") or None)) for line in lines if line.strip())
+
+
 def _records(lines: list[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
     ended = ((line.strip() if separator == " " else line) + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
-    start = 1
+    start, usual = 1, 0
     try:
         for row in reader:
             if reader.line_num > start:
                 spanned = lines[start - 1 : reader.line_num]
                 next(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
+                usual = usual or _fields(lines, separator).most_common(1)[0][0]
+                if usual > 1 and _fields(spanned, separator).keys() == {usual}:
+                    raise ValueError(
+                        f"a quote on line {start + skipped} is closed on line {reader.line_num + skipped}, which "
+                        "joins lines that look like whole rows; remove the quotes, or the cell's line breaks"
+                    )
             yield start + skipped, row
             start = reader.line_num + 1
     except csv.Error:
