@@ -144,6 +144,7 @@ website:
               - io/header.ipynb
               - io/numbers.ipynb
               - io/names.ipynb
+              - io/summaries.ipynb
               - io/layout.ipynb
               - io/matrices.ipynb
               - io/labels.ipynb

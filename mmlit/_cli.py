@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../nbs/cli.ipynb #407652ae
+# %% ../nbs/cli.ipynb #8d8743b3
 import io
 import os
 import re
@@ -34,7 +34,7 @@ from ._io.names import find_one
 from ._io.read import read_table
 from ._io.saving import load, save
 from ._io.table import Table, with_names
-from ._io.text import some
+from ._io.text import as_path, some
 from ._io.writing import atomic, csv_bytes
 from .datasets import load_spambase
 
@@ -56,11 +56,11 @@ def _write(path: str, content: bytes) -> None:
     with _on_interrupt(signal.default_int_handler), atomic(path) as file:
         file.write(content)
 
-# %% ../nbs/cli.ipynb #1f39a19d
+# %% ../nbs/cli.ipynb #b0e99b87
 def _check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None] = ()) -> None:
-    taken = [Path(name).expanduser().resolve() for name in inputs if name]
+    taken = [as_path(name).resolve() for name in inputs if name]
     for name in (name for name in outputs if name is not None):
-        path = Path(name).expanduser().resolve()
+        path = as_path(name).resolve()
         if path in taken:
             raise ValueError(f"writing {name} would overwrite another of this command's files")
         if path.is_dir():

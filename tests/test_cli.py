@@ -120,6 +120,22 @@ def test_predict_fills_missing_features_only_on_request(study, model, capsys):
     assert "Found 4 of the model's 6" in printed.err and len(printed.out.splitlines()) == 2
 
 
+def test_file_names_may_start_with_a_tilde():
+    os.rename("data.csv", "~data.csv")
+    assert main("fit ~data.csv --label status -o ~model.mmlit --folds 0 -q".split()) == 0
+    assert main("predict ~model.mmlit ~data.csv -o ~out.csv".split()) == 0
+    assert len(pd.read_csv("./~out.csv")) == 40
+
+
+def test_predict_takes_a_file_without_a_header_in_order(study, capsys):
+    study[0].set_axis(study[1]).to_csv("data.csv", header=False)
+    study[0].to_csv("new.csv", header=False, index=False)
+    assert main("fit data.csv --header 0 --label 1 -o model --folds 0 -q".split()) == 0
+    assert main("predict model new.csv -o out.csv".split()) == 0
+    assert "taken in order" in capsys.readouterr().err
+    assert (pd.read_csv("out.csv")["prediction"].str.lstrip("'") == study[1]).mean() > 0.9
+
+
 def test_a_users_text_is_never_a_formula(study, model, capsys):
     study[0][:5].set_axis(["=1+1", "+a", "-b", "@c", "007"]).to_csv("new.csv")
     assert main("predict model new.csv".split()) == 0

@@ -14,6 +14,8 @@ import pytest
 import scipy.sparse as sp
 from scipy.io import mmwrite
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from mmlit import MonotoneSVC, TableWarning, align, read_table
 
@@ -490,6 +492,85 @@ def test_rs_short_header_is_read_with_a_note_if_in_doubt(write):
         table = read_table(write(text), label="y")
         assert table.X.tolist() == [[5], [6]] and "one name short" not in str(table.notes)
     assert "one name short" in read_table(write("a,y\n34,5,p\n51,6,q\n"), label="y").notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("y,a,b\nSD,1,2\nPD,3,4\nPR,5,9\nSD,7,1\n", "y"),
+        ("y,a,b\nSD,1,2\nPD,3,4\nPR,5,9\nSD,7,1\n", None),
+        ("y,a,b\nPD,1,2\nPD,3,4\nPR,5,9\nSD,7,1\n", "y"),
+        ("initials,a,b,y\nAB,1,2,p\nJK,3,4,q\nMM,5,9,p\nSD,7,1,q\n", "y"),
+        ("y,id,a,b\nPD,s1,1,2\nPD,s2,3,4\nPR,s3,5,9\nSD,s4,7,1\n", None),
+        ("gene,SD,PD,PR,SD\na,1,3,5,7\nb,2,4,9,1\n", None),
+    ],
+)
+def test_a_sample_titled_like_a_summary_is_kept(write, text, label):
+    assert read_table(write(text), label=label).X.tolist() == [[1, 2], [3, 4], [5, 9], [7, 1]]
+
+
+@pytest.mark.parametrize(
+    "text", ["y,a,b\n0,1,2\n1,3,4\nTotal,4,6\n", "id,a,b,y\nu,1,2,0\nv,3,4,1\nTotal,4,6,1\n"]
+)
+def test_a_row_that_adds_up_is_a_total_whatever_its_label(write, text):
+    assert read_table(write(text), label="y").y.tolist() == [0, 1]
+
+
+def test_a_first_sample_without_numbers_is_not_a_row_of_units(write):
+    text = "id,a,b,c,y\nAnn,ND,ND,ND,p\nBo,1,2,3,q\nCy,4,5,6,p\n"
+    labels = write("id,z\nAnn,p\nBo,q\nCy,p\n", "y.csv")
+    numbered = text.replace("Ann", "s1").replace("Bo", "s2")
+    for content, options in (text, {"label": "y"}), (text, {"label_file": labels}), (numbered, {}):
+        with pytest.raises(ValueError, match=r"'ND' \(line 2"):
+            read_table(write(content), **options)
+
+
+def test_align_refuses_another_index_base(write):
+    one, zero = read_table(write("1 1:1 3:2\n-1 2:5\n")), read_table(write("1 0:1 2:2\n-1 1:5\n"))
+    narrow, pandas = read_table(write("1 0:1\n-1 1:5\n")), read_table(write("0,1,2\n5,3,4\n"))
+    for new, old in (zero, one), (one, zero), (narrow, one), (pandas, one):
+        with pytest.raises(ValueError, match="zero-based.*one-based|one-based.*zero-based"):
+            align(new, old, fill_missing=True)
+
+
+def test_align_takes_columns_without_names_in_order_or_not_at_all(write):
+    numbered = read_table(write("p,5.5,3,1\nq,4.5,2,7\np,1.5,9,2\n"), label="1")
+    named = read_table(write("c,b,a\n1,2,3\n"))
+    for model in numbered, named:
+        with pytest.warns(TableWarning, match="taken in order"):
+            aligned = align(read_table(write("7.5,4,6\n2.5,8,1\n"), like=model), model)
+        assert aligned.X.tolist() == [[7.5, 4, 6], [2.5, 8, 1]]
+        assert aligned.feature_names.tolist() == model.feature_names.tolist()
+        for text in (
+            "7.5,4\n2.5,8\n",
+            "7.5,4,6,1\n2.5,8,1,3\n",
+            "%%MatrixMarket matrix array real general\n1 2\n1\n2\n",
+        ):
+            with pytest.raises(ValueError, match="no feature names") as caught:
+                align(read_table(write(text)), model, fill_missing=True)
+            assert "fill_missing" not in str(caught.value)
+    assert align(aligned, read_table(write("a,b\n1,2\n"))).X.tolist() == [[6, 4], [1, 8]]
+    with pytest.raises(ValueError, match="missing value at line 1"):
+        read_table(write("NA,4,6,1\n2.5,8,1,3\n1.5,2,2,2\n"), like=numbered, header=False)
+
+
+def test_align_says_how_to_give_a_pipeline_names(write):
+    table = read_table(write(CLEAN), label="status")
+    with pytest.raises(ValueError, match=r"to_frame\(\).*align\(new, training_table\)"):
+        align(table, make_pipeline(StandardScaler()).fit(table.X))
+    assert align(table, make_pipeline(StandardScaler()).fit(table.to_frame())).X.tolist() == VALUES
+
+
+def test_align_reports_repeated_names(write):
+    table = read_table(write("gene,s1,s2\n1-Mar,1,2\nTP53,3,4\n1-Mar,5,6\n"))
+    with pytest.warns(TableWarning, match="order of appearance.*'1-Mar'"):
+        align(table, table)
+
+
+def test_a_name_may_start_with_a_tilde(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(TURNED, "~data.csv"), write(SAMPLES, "~$samples.csv")
+    assert_is_the_study(read_table("~data.csv", label="status", label_file="~$samples.csv"))
 
 
 @pytest.mark.parametrize("seed", range(100))

@@ -22,7 +22,63 @@ def expected_names(model: Any) -> list[str] | None:
     names = model.feature_names if isinstance(model, Table) else getattr(model, "feature_names_in_", None)
     return None if names is None else [str(name) for name in names]
 
-# %% ../../nbs/io/align.ipynb #5d42a254
+# %% ../../nbs/io/align.ipynb #df4cfb1d
+def _check_base(table: Table, wanted: list[str]) -> None:
+    names = table.feature_names.tolist()
+    if {names[0], wanted[0]} != {"0", "1"} or not all(map(str.isdecimal, names + wanted)):
+        return
+    is_moved = len(names) == len(wanted) and int(names[-1]) - int(wanted[-1]) == int(names[0]) - int(
+        wanted[0]
+    )
+    if is_moved or (table.format == "svmlight" and names[0] == "0" and table.X.nnz):
+        ours, theirs = ("zero", "one") if names[0] == "0" else ("one", "zero")
+        raise ValueError(
+            f"the table's feature indices seem {ours}-based and the model's {theirs}-based, so every value "
+            "would be one column off; write both files with the same base, or, if they have it, read this "
+            f"one with exclude={'0' if ours == 'zero' else names[-1]!r}"
+        )
+
+# %% ../../nbs/io/align.ipynb #544c813a
+def _in_order(n_columns: int, n_wanted: int) -> tuple[np.ndarray, str]:
+    if n_columns != n_wanted:
+        raise ValueError(
+            f"the table has no feature names, and {n_columns:,} columns where the model has {n_wanted:,}; "
+            "name them in the file, or leave out any others with exclude="
+        )
+    return np.arange(
+        n_wanted
+    ), f"The table has no feature names, so its {n_columns:,} columns are taken in order."
+
+# %% ../../nbs/io/align.ipynb #abbe8975
+def _by_name(table: Table, wanted: list[str], fill_missing: bool) -> tuple[np.ndarray, str, str]:
+    "Each wanted feature's column or -1; the overlap in words; and what was changed or assumed."
+    names = table.feature_names.tolist()
+    source = np.array(match(wanted, names))
+    absent = [name for name, j in zip(wanted, source, strict=True) if j < 0]
+    n_found = len(wanted) - len(absent)
+    if not n_found:
+        raise ValueError(f"no feature is shared: the model has {some(wanted, 3)}; the table {some(names, 3)}")
+    if absent and not fill_missing and table.format != "svmlight":
+        raise ValueError(
+            f"the table lacks {len(absent):,} of the model's {len(wanted):,} features: {some(absent)}; "
+            "if they are truly zero, set fill_missing=True"
+        )
+    pairs = {names[j]: name for name, j in zip(wanted, source, strict=True) if j >= 0}
+    changes = {
+        "Filled with zero": absent,
+        "Dropped": [name for name in names if name not in pairs],
+        "Matched despite spelling": [
+            f"{ours} = {theirs}" for ours, theirs in pairs.items() if ours != theirs
+        ],
+        "Paired by order of appearance, as the name repeats": [
+            name for name in table.feature_metadata.attrs.get("repeated", ()) if name in pairs
+        ],
+    }
+    percent = n_found * 1000 // len(wanted) / 10  # rounded down, so that 100 means all
+    found = f"Found {n_found:,} of the model's {len(wanted):,} features ({percent:g}%)."
+    return source, found, "".join(f" {verb}, {len(x):,}: {some(x, 3)}." for verb, x in changes.items() if x)
+
+# %% ../../nbs/io/align.ipynb #fdcd7b8f
 def _take_columns(X: Any, source: np.ndarray) -> Any:
     "Column `source[j]` of X as column j, or zeros where that is -1."
     found = np.flatnonzero(source >= 0)
@@ -35,11 +91,12 @@ def _take_columns(X: Any, source: np.ndarray) -> Any:
     values[:, found] = np.asarray(X)[:, source[found]]
     return values
 
-
+# %% ../../nbs/io/align.ipynb #78908aaf
 def align(table: Table, model: Any, *, fill_missing: bool = False) -> Table:
     """A copy of `table` with the features of `model`, in its order.
 
-    The overlap is the last of the result's `notes`, and is a `TableWarning` too unless it is complete.
+    The overlap is the last of the result's `notes`, and is a `TableWarning` too unless it is complete and
+    certain. A table whose file names no features is taken in order, and must be as wide as the model.
 
     Parameters
     ----------
@@ -57,38 +114,26 @@ def align(table: Table, model: Any, *, fill_missing: bool = False) -> Table:
     """
     if not isinstance(table, Table):
         raise TypeError(f"align takes the Table that read_table returns, not a {type(table).__name__}")
-    wanted, names = expected_names(model), table.feature_names.tolist()
+    wanted = expected_names(model)
     if wanted is None:
         raise ValueError(
-            "the model has no feature names: fit it on table.X or a DataFrame, or pass the training table"
+            "the model has no feature names: fit it on table.to_frame(), or pass the table that it was "
+            "fitted on, as in align(new, training_table)"
         )
-    source = np.array(match(wanted, names))
-    absent = [name for name, j in zip(wanted, source, strict=True) if j < 0]
-    n_found = len(wanted) - len(absent)
-    if not n_found:
-        raise ValueError(f"no feature is shared: the model has {some(wanted, 3)}; the table {some(names, 3)}")
-    if absent and not fill_missing and table.format != "svmlight":
-        raise ValueError(
-            f"the table lacks {len(absent):,} of the model's {len(wanted):,} features: {some(absent)}; "
-            "if they are truly zero, set fill_missing=True"
-        )
-
-    extra = np.delete(table.feature_names, source[source >= 0])
-    loose = [
-        f"{names[j]} = {name}" for name, j in zip(wanted, source, strict=True) if j >= 0 and names[j] != name
-    ]
-    percent = n_found * 1000 // len(wanted) / 10  # rounded down, so that 100 means all
-    note = f"Found {n_found:,} of the model's {len(wanted):,} features ({percent:g}%)."
-    for verb, which in ("Filled with zero", absent), ("Dropped", extra), ("Matched despite spelling", loose):
-        note += f" {verb}, {len(which):,}: {some(which, 3)}." if len(which) else ""
-    report([note] if absent or len(extra) or loose else [])
+    if table.feature_metadata.attrs.get("numbered"):
+        found, (source, assumed) = "", _in_order(len(table.feature_names), len(wanted))
+    else:
+        _check_base(table, wanted)
+        source, found, assumed = _by_name(table, wanted, fill_missing)
+    report([found + assumed] if assumed else [])
 
     order = np.array(wanted, dtype=object)
     features = table.feature_metadata.reset_index(drop=True).reindex(source).set_axis(order)
+    features.attrs = {}  # the names are now the model's
     return replace(
         table,
         X=with_names(_take_columns(table.X, source), order),
         feature_names=order,
         feature_metadata=features.assign(found=source >= 0),
-        notes=[*table.notes, note],
+        notes=[*table.notes, found + assumed],
     )

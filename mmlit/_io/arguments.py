@@ -41,7 +41,7 @@ def as_flags(message: str) -> str:
     message = _OPTION.sub(flag, message.replace("fill_missing=True", "--fill-missing"))
     return " ".join("".join(c if c.isprintable() else " " for c in message).split())
 
-# %% ../../nbs/io/arguments.ipynb #cef04a3e
+# %% ../../nbs/io/arguments.ipynb #c5d9b9ca
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"mmlit: error: {message} (see {self.prog} --help)\n")
@@ -52,7 +52,7 @@ def _count(text: str) -> int:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
     return int(text)
 
-
+# %% ../../nbs/io/arguments.ipynb #705ac6bb
 def _add_fit(fit: argparse.ArgumentParser) -> None:
     fit.add_argument("file", metavar="FILE", help="CSV, TSV, xlsx, svmlight, .mtx, a 10x folder or .h5ad")
     fit.add_argument("-o", "--output", metavar="MODEL", required=True, help="the model file to write")

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['Hints', 'sheet_to_table']
 
-# %% ../../nbs/io/layout.ipynb #50de4c1d
-import re
+# %% ../../nbs/io/layout.ipynb #27f5b613
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,6 +27,7 @@ from mmlit._io.names import (
     usual_orientation,
 )
 from .numbers import apply_decimal, is_missing, numbers
+from .summaries import summaries, units_and_totals
 from .table import Table, frame, make_table
 from .text import clean, fold, some
 
@@ -112,19 +112,6 @@ def _orientation(across: list[str], down: list[str], heading: str, hints: Hints,
         notes.append(f"Took the rows ({some(down, 3)}) as samples. If they are not, set samples='columns'.")
     return usual or "rows"
 
-# %% ../../nbs/io/layout.ipynb #0aacf010
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|median|sd|stdev):?")
-
-
-def _summaries(titles: Sequence[str], values: np.ndarray, by_name: bool) -> list[int]:
-    "The positions of the last few rows that summarise the others."
-    found = [i for i in range(max(2, len(titles) - 4), len(titles)) if _SUMMARY.fullmatch(fold(titles[i]))]
-    if found and not by_name:
-        data = np.nan_to_num(values[: found[0]])
-        totals = data.sum(axis=0), data.mean(axis=0)
-        found = [i for i in found if any(np.allclose(values[i], total, rtol=0.01) for total in totals)]
-    return found
-
 # %% ../../nbs/io/layout.ipynb #76c8df7b
 def _text_columns(cells: np.ndarray, values: np.ndarray, missing: str) -> list[int]:
     "The columns that are mostly text; and the empty ones, unless missing values are allowed."
@@ -155,7 +142,7 @@ def _check_values(
         X[bad] = 0 if missing == "zero" else np.nan
         notes.append(f"Read as {'zero' if missing == 'zero' else 'NaN'}: {what}.")
 
-# %% ../../nbs/io/layout.ipynb #fa75cd3c
+# %% ../../nbs/io/layout.ipynb #a8783296
 @dataclass
 class _Grid:
     cells: np.ndarray  # (samples, variables)
@@ -163,6 +150,7 @@ class _Grid:
     ids: list[str]
     id_heading: str | None  # None if the ids are only row numbers
     names: list[str]
+    has_names: bool  # False if they are only numbers that we gave
     aside: set[int]  # variables that look like ids
     annotation: dict[str, np.ndarray]  # about the variables
     place: Callable[[int, int], str]
@@ -175,17 +163,12 @@ def _part(array: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarra
     )
     return array[down][:, across]
 
-# %% ../../nbs/io/layout.ipynb #839a8a2c
-def _by_rows(sheet: Sheet, values: np.ndarray, key: int | None, ids: list[int], notes: list[str]) -> _Grid:
-    numeric = ~np.isnan(values).all(axis=0)
-    numeric[ids] = False
-    units = 0
-    while units < min(2, len(values) - 1) and numeric.sum() > 1 and np.isnan(values[units, numeric]).all():
-        if all(map(is_missing, sheet.cells[units, numeric].tolist())):
-            break
-        units += 1
-    titles = [""] * (len(values) - 4) + [next(filter(None, row.tolist()), "") for row in sheet.cells[-4:, :3]]
-    extra = [*range(units), *_summaries(titles, values, by_name=True)]
+# %% ../../nbs/io/layout.ipynb #47c40c7c
+def _by_rows(
+    sheet: Sheet, values: np.ndarray, key: int | None, ids: list[int], hints: Hints, notes: list[str]
+) -> _Grid:
+    label = find(hints.label, sheet.names) if isinstance(hints.label, str) else []
+    extra = units_and_totals(sheet, values, ids, key, label[0] if label else None, hints.sample_ids)
     if extra:
         shown = (f"{sheet.lines[i]}: {clean(' '.join(sheet.cells[i, :8]))}" for i in extra)
         notes.append(f"Left out the rows that hold units or totals: {some(shown)}.")
@@ -199,19 +182,20 @@ def _by_rows(sheet: Sheet, values: np.ndarray, key: int | None, ids: list[int], 
         labels,
         None if key is None else sheet.names[key],
         [sheet.names[j] for j in keep],
+        sheet.has_header,
         set(np.flatnonzero(np.isin(keep, ids)).tolist()),
         {},
         lambda i, j: sheet.place(rows[i], keep[j]),
     )
 
-# %% ../../nbs/io/layout.ipynb #d956df2d
+# %% ../../nbs/io/layout.ipynb #cf8b89ac
 def _by_columns(
     sheet: Sheet, values: np.ndarray, key: int | None, about: list[int], known: set[str], notes: list[str]
 ) -> _Grid:
     keep = np.array([j for j in range(len(sheet.names)) if j != key and j not in about], dtype=int)
     names = sheet.column(key) if key is not None else [str(i + 1) for i in range(len(values))]
-    last = _summaries([sheet.names[j] for j in keep], values.T, by_name=True)
-    bottom = _summaries(names, _part(values, np.arange(len(values)), keep), by_name=False)
+    last = summaries([sheet.names[j] for j in keep], values.T, in_doubt=lambda j: False)
+    bottom = summaries(names, _part(values, np.arange(len(values)), keep), in_doubt=lambda i: True)
     if totals := [sheet.names[keep[j]] for j in last] + [names[i] for i in bottom]:
         notes.append(f"Left out the totals: {some(totals)}.")
     keep, rows = np.delete(keep, last), np.delete(np.arange(len(values)), bottom)
@@ -228,12 +212,20 @@ def _by_columns(
         [sheet.names[j] for j in keep],
         "" if sheet.has_header else None,
         names,
+        key is not None,
         {i for i, name in enumerate(names) if name and name not in known and _headed_as_id(name, values[i])},
         {name: typed(sheet.column(j))[rows] for name, j in zip(make_unique(headings), about, strict=True)},
         lambda i, j: sheet.place(rows[j], keep[i]),
     )
 
-# %% ../../nbs/io/layout.ipynb #440965f4
+# %% ../../nbs/io/layout.ipynb #1b17f3f2
+def _note_numeric_ids(heading: str, ids: list[str], is_joined: bool, notes: list[str]) -> None:
+    if is_joined and are_row_numbers(heading, ids):
+        notes.append("Took the table's unnamed row numbers as sample ids, as it has no others.")
+    elif heading and not (is_joined or fold(heading).endswith("id") or says_id(heading)):
+        notes.append(f"Took the numbers in {heading!r} as sample ids. If it is a feature, set include=.")
+
+# %% ../../nbs/io/layout.ipynb #4a3767a8
 def _turn(sheet: Sheet, hints: Hints, notes: list[str]) -> _Grid:
     values = numbers(sheet.cells)
     label = find(hints.label, sheet.names) if isinstance(hints.label, str) else []
@@ -261,24 +253,14 @@ def _turn(sheet: Sheet, hints: Hints, notes: list[str]) -> _Grid:
         heading = "" if key is None else sheet.names[key]
         samples = _orientation(across, down, heading, hints, notes) if sheet.has_header else "rows"
     if samples == "rows":
-        heading = sheet.names[key] if key in ids and key is not None else ""
-        if heading and not (
-            hints.id_column or hints.sample_ids or fold(heading).endswith("id") or says_id(heading)
-        ):
-            notes.append(f"Took the numbers in {heading!r} as sample ids. If it is a feature, set include=.")
-        if (
-            hints.sample_ids
-            and hints.id_column is None
-            and key is not None
-            and are_row_numbers(sheet.names[key], down)
-        ):
-            notes.append("Took the table's unnamed row numbers as sample ids, as it has no others.")
-        return _by_rows(sheet, values, key, ids, notes)
+        if key in ids and key is not None and hints.id_column is None:
+            _note_numeric_ids(sheet.names[key], down, bool(hints.sample_ids), notes)
+        return _by_rows(sheet, values, key, ids, hints, notes)
     counted = [j for j, name in enumerate(sheet.names) if fold(name) in ("chr", "start", "end", "length")]
     named = [j for name in hints.exclude for j in find(name, sheet.names)]
     return _by_columns(sheet, values, key, sorted({*text, *ids, *counted, *named}), known, notes)
 
-# %% ../../nbs/io/layout.ipynb #f2395d98
+# %% ../../nbs/io/layout.ipynb #f7c262b1
 def _metadata_columns(grid: _Grid, hints: Hints, notes: list[str]) -> list[int]:
     others = [*grid.annotation, *hints.label_columns, grid.id_heading or ""]
     names = [name for name in hints.exclude if find(name, grid.names) or not find(name, others)]
@@ -288,7 +270,7 @@ def _metadata_columns(grid: _Grid, hints: Hints, notes: list[str]) -> list[int]:
     forced = {find_one(name, grid.names, "include") for name in hints.include}
     aside = grid.aside | set(_text_columns(grid.cells, grid.values, hints.missing))
     aside |= {j for name in hints.label_columns[:1] for j in find(name, grid.names)}  # a copy of the labels
-    if hints.feature_names:  # a fault does not matter in a column that the model will not see
+    if hints.feature_names and grid.has_names:  # a fault does not matter where the model will not look
         faulty = set(np.flatnonzero(~np.isfinite(grid.values).all(axis=0)).tolist())
         aside |= faulty - set(match(hints.feature_names, grid.names))
     aside -= forced | asked
@@ -311,7 +293,7 @@ def _note_possible_id(grid: _Grid, j: int, hints: Hints, notes: list[str]) -> No
             "If it is an id, set id_column=."
         )
 
-# %% ../../nbs/io/layout.ipynb #bfd7f32d
+# %% ../../nbs/io/layout.ipynb #4cbd5127
 def sheet_to_table(sheet: Sheet, hints: Hints, notes: list[str]) -> Table:
     "The unlabelled table of a sheet. A label column is among its metadata."
     grid = _turn(sheet, hints, notes)
@@ -342,5 +324,6 @@ def sheet_to_table(sheet: Sheet, hints: Hints, notes: list[str]) -> Table:
     columns = [typed([clean(cell) for cell in grid.cells[:, j].tolist()]) for j in meta]
     metadata = dict(zip(make_unique([grid.names[j] for j in meta]), columns, strict=True))
     features = frame(names, {name: column[keep] for name, column in grid.annotation.items()})
+    features.attrs["numbered"] = not grid.has_names
     samples = frame(grid.ids, metadata, grid.id_heading or None)
     return make_table(X, features, samples, "text" if sheet.separator else "xlsx")

@@ -130,7 +130,7 @@ def _market_matrix(path: Path) -> Any:
         except (ValueError, OverflowError) as error:
             raise ValueError(f"the MatrixMarket file is damaged or cut off ({error})") from None
 
-# %% ../../nbs/io/matrices.ipynb #a4581582
+# %% ../../nbs/io/matrices.ipynb #17d837e7
 def read_market(path: Path, samples: str | None, notes: list[str]) -> Table:
     "The table of a MatrixMarket file, with the names that lie beside it."
     X = _market_matrix(path)
@@ -155,7 +155,9 @@ def read_market(path: Path, samples: str | None, notes: list[str]) -> Table:
         )
     if genes is not None and "type" in genes and genes["type"].nunique() > 1:
         notes.append(f"The features are of several types: {some(genes['type'].unique())}.")
-    genes = _numbered(X.shape[1]) if genes is None else genes
+    if genes is None:
+        genes = _numbered(X.shape[1])
+        genes.attrs["numbered"] = True
     return make_table(X, genes, _numbered(X.shape[0]) if cells is None else cells, "mtx")
 
 # %% ../../nbs/io/matrices.ipynb #aa929b4b

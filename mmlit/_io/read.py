@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_table']
 
-# %% ../../nbs/io/read.ipynb #badf34e8
+# %% ../../nbs/io/read.ipynb #768f22aa
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -25,9 +25,9 @@ from .matrices import find_matrix, is_svmlight, read_anndata, read_market, read_
 from .names import find, find_one, make_unique, repeats
 from .rows import read_workbook, split_text
 from .table import Table, report, with_names
-from .text import open_bytes, read_text, some
+from .text import as_path, open_bytes, read_text, some
 
-# %% ../../nbs/io/read.ipynb #4ce0a79b
+# %% ../../nbs/io/read.ipynb #92434471
 def _format(path: Path) -> str:
     if not path.is_file() and path.exists():
         raise ValueError("this is not a regular file")
@@ -46,7 +46,7 @@ def _blame(path: Path) -> Iterator[None]:
     except ValueError as error:
         raise ValueError(f"{path.name or path}: {error}") from error.__cause__
 
-
+# %% ../../nbs/io/read.ipynb #300c5e0a
 def _label_sheet(path: Path, label: str | None, encoding: str | None, notes: list[str]) -> Sheet:
     own: list[str] = []
     if _format(path) == "xlsx":
@@ -143,18 +143,43 @@ def _read(path: Path, hints: Hints, options: dict[str, Any], encoding: str | Non
     expected = [name for name in (label, hints.id_column) if name and not name.isdigit()]
     return sheet_to_table(find_table(rows, options["header"], expected, notes), hints, notes)
 
-# %% ../../nbs/io/read.ipynb #06cc668c
+# %% ../../nbs/io/read.ipynb #a3049b81
 def _name_features(table: Table) -> Table:
     notes, names = list(table.notes), table.feature_names
     if repeated := repeats(names.tolist()):
         names = np.array(make_unique(names.tolist()), dtype=object)
         notes.append(f"Numbered the repeats of these feature names with .1, .2, ...: {some(repeated)}.")
+    X, features = with_names(table.X, names), table.feature_metadata.set_axis(names)
+    features.attrs = table.feature_metadata.attrs | {"repeated": repeated}
     if repeated := repeats(table.sample_ids.tolist()):
         notes.append(f"These sample ids occur more than once: {some(repeated)}.")
-    X, features = with_names(table.X, names), table.feature_metadata.set_axis(names)
     return replace(table, X=X, feature_names=names, feature_metadata=features, notes=notes)
 
-# %% ../../nbs/io/read.ipynb #0a522402
+# %% ../../nbs/io/read.ipynb #9b396e92
+def _read_labelled(
+    path: Path,
+    label: str | Callable[[str], Any] | None,
+    label_file: Path | None,
+    label_id: str | None,
+    hints: Hints,
+    options: dict[str, Any],
+    encoding: str | None,
+) -> Table:
+    notes, column = list[str](), label if isinstance(label, str) else None
+    if label_file is not None:
+        with _blame(label_file):
+            labels = _label_sheet(label_file, column, encoding, notes)
+            hints.label_columns = [column or labels.names[-1], *labels.names]
+            hints.sample_ids = [labels.column(j) for j in id_candidates(labels, column, label_id)]
+    with _blame(path):
+        table = replace(_read(path, hints, options, encoding, notes), notes=notes)
+        if label_file is not None:
+            table, label = join(table, labels, column, label_id)
+        if label is not None or table.format == "svmlight":
+            table = set_labels(table, label or "label")
+    return _name_features(table)
+
+# %% ../../nbs/io/read.ipynb #9c4cf6fe
 def read_table(
     path: str | os.PathLike[str],
     *,
@@ -226,19 +251,7 @@ def read_table(
     hints.feature_names = [] if like is None else expected_names(like) or []
     options = dict(samples=samples, id_column=id_column, include=include or None, header=header, sheet=sheet)
     options |= dict(separator=separator, decimal=decimal, layer=layer)
-
-    path, notes, column = Path(path).expanduser(), list[str](), label if isinstance(label, str) else None
-    if label_file is not None:
-        with _blame(label_file := Path(label_file).expanduser()):
-            labels = _label_sheet(label_file, column, encoding, notes)
-            hints.label_columns = [column or labels.names[-1], *labels.names]
-            hints.sample_ids = [labels.column(j) for j in id_candidates(labels, column, label_id)]
-    with _blame(path):
-        table = replace(_read(path, hints, options, encoding, notes), notes=notes)
-        if label_file is not None:
-            table, label = join(table, labels, column, label_id)
-        if label is not None or table.format == "svmlight":
-            table = set_labels(table, label or "label")
-    table = _name_features(table)
+    labels = None if label_file is None else as_path(label_file)
+    table = _read_labelled(as_path(path), label, labels, label_id, hints, options, encoding)
     report(table.notes)
     return table

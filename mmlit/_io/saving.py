@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'save', 'load']
 
-# %% ../../nbs/io/saving.ipynb #d1308126
+# %% ../../nbs/io/saving.ipynb #eb6d679d
 import json
 import math
 import os
@@ -22,7 +22,7 @@ from numpy.lib import format as npy
 from sklearn.utils.validation import check_is_fitted
 
 from .encoding import MODELS, decode, encode
-from .text import check_size
+from .text import as_path, check_size
 from .writing import atomic
 from .._mappings.knots import check_knots
 
@@ -144,7 +144,7 @@ def _read_header(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
         )
     return header
 
-# %% ../../nbs/io/saving.ipynb #bff3da4c
+# %% ../../nbs/io/saving.ipynb #f44dfff1
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote. Nothing in the file is executed.
 
@@ -163,7 +163,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is not a model, is damaged, or comes from a later release.
     """
-    path = Path(path).expanduser()
+    path = as_path(path)
     with open(path, "rb") as file:
         start = file.read(4)
         if start != b"PK\x03\x04":

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['atomic', 'csv_bytes']
 
-# %% ../../nbs/io/writing.ipynb #05e6b008
+# %% ../../nbs/io/writing.ipynb #a98ac14e
 import csv
 import io
 import os
@@ -13,14 +13,15 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, Any
 
-# %% ../../nbs/io/writing.ipynb #118798d7
+from .text import as_path
+
+# %% ../../nbs/io/writing.ipynb #9094a126
 @contextmanager
 def atomic(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     "A binary file that takes the place of `path` only if the block ends without an exception."
-    given = Path(path).expanduser()
+    given = as_path(path)
     if given.exists() and not given.is_file():
         with open(given, "wb") as file:
             yield file
