@@ -573,6 +573,11 @@ def test_a_name_may_start_with_a_tilde(write, tmp_path, monkeypatch):
     assert_is_the_study(read_table("~data.csv", label="status", label_file="~$samples.csv"))
 
 
+def test_a_column_that_the_label_file_lists_is_a_sample(write):
+    labels = write("id,y\nAB,p\nJK,q\nSD,p\n", "y.csv")
+    assert read_table(write("gene,AB,JK,SD\na,1,3,7\nb,2,4,1\n"), label_file=labels).y.tolist() == list("pqp")
+
+
 @pytest.mark.parametrize("seed", range(100))
 def test_any_table_in_any_dialect_reads_back_exactly(write, seed):
     rng = np.random.default_rng(seed)

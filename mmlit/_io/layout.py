@@ -188,14 +188,16 @@ def _by_rows(
         lambda i, j: sheet.place(rows[i], keep[j]),
     )
 
-# %% ../../nbs/io/layout.ipynb #cf8b89ac
+# %% ../../nbs/io/layout.ipynb #ccf6be57
 def _by_columns(
-    sheet: Sheet, values: np.ndarray, key: int | None, about: list[int], known: set[str], notes: list[str]
+    sheet: Sheet, values: np.ndarray, key: int | None, about: list[int], hints: Hints, notes: list[str]
 ) -> _Grid:
     keep = np.array([j for j in range(len(sheet.names)) if j != key and j not in about], dtype=int)
     names = sheet.column(key) if key is not None else [str(i + 1) for i in range(len(values))]
-    last = summaries([sheet.names[j] for j in keep], values.T, in_doubt=lambda j: False)
-    bottom = summaries(names, _part(values, np.arange(len(values)), keep), in_doubt=lambda i: True)
+    ids, known = [sheet.names[j] for j in keep], set(hints.feature_names)
+    table = _part(values, np.arange(len(values)), keep)
+    last = summaries(ids, table.T, in_doubt=lambda j: any(ids[j] in listed for listed in hints.sample_ids))
+    bottom = summaries(names, table, in_doubt=lambda i: True)
     if totals := [sheet.names[keep[j]] for j in last] + [names[i] for i in bottom]:
         notes.append(f"Left out the totals: {some(totals)}.")
     keep, rows = np.delete(keep, last), np.delete(np.arange(len(values)), bottom)
@@ -225,7 +227,7 @@ def _note_numeric_ids(heading: str, ids: list[str], is_joined: bool, notes: list
     elif heading and not (is_joined or fold(heading).endswith("id") or says_id(heading)):
         notes.append(f"Took the numbers in {heading!r} as sample ids. If it is a feature, set include=.")
 
-# %% ../../nbs/io/layout.ipynb #4a3767a8
+# %% ../../nbs/io/layout.ipynb #694aab4b
 def _turn(sheet: Sheet, hints: Hints, notes: list[str]) -> _Grid:
     values = numbers(sheet.cells)
     label = find(hints.label, sheet.names) if isinstance(hints.label, str) else []
@@ -258,7 +260,7 @@ def _turn(sheet: Sheet, hints: Hints, notes: list[str]) -> _Grid:
         return _by_rows(sheet, values, key, ids, hints, notes)
     counted = [j for j, name in enumerate(sheet.names) if fold(name) in ("chr", "start", "end", "length")]
     named = [j for name in hints.exclude for j in find(name, sheet.names)]
-    return _by_columns(sheet, values, key, sorted({*text, *ids, *counted, *named}), known, notes)
+    return _by_columns(sheet, values, key, sorted({*text, *ids, *counted, *named}), hints, notes)
 
 # %% ../../nbs/io/layout.ipynb #f7c262b1
 def _metadata_columns(grid: _Grid, hints: Hints, notes: list[str]) -> list[int]:
