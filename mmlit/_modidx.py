@@ -748,6 +748,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                   'mmlit._io.layout._check_values': ('io/layout.html#_check_values', 'mmlit/_io/layout.py'),
                                   'mmlit._io.layout._counts_rows': ('io/layout.html#_counts_rows', 'mmlit/_io/layout.py'),
                                   'mmlit._io.layout._headed_as_id': ('io/layout.html#_headed_as_id', 'mmlit/_io/layout.py'),
+                                  'mmlit._io.layout._is_id_row': ('io/layout.html#_is_id_row', 'mmlit/_io/layout.py'),
                                   'mmlit._io.layout._metadata_columns': ('io/layout.html#_metadata_columns', 'mmlit/_io/layout.py'),
                                   'mmlit._io.layout._name_column': ('io/layout.html#_name_column', 'mmlit/_io/layout.py'),
                                   'mmlit._io.layout._note_numeric_ids': ('io/layout.html#_note_numeric_ids', 'mmlit/_io/layout.py'),

@@ -578,6 +578,18 @@ def test_a_column_that_the_label_file_lists_is_a_sample(write):
     assert read_table(write("gene,AB,JK,SD\na,1,3,7\nb,2,4,1\n"), label_file=labels).y.tolist() == list("pqp")
 
 
+def test_summaries_below_one_that_adds_up_are_no_classes(write):
+    assert read_table(write("y,a,b\np,1,2\nq,3,4\nMean,2,3\nSD,1.4,1.4\n"), label="y").y.tolist() == [
+        "p",
+        "q",
+    ]
+
+
+def test_rows_named_by_common_words_stay_features(write):
+    table = read_table(write("gene,s1,s2\nNO,1,2\nname,3,4\nId-1,5,6\npatient,7,8\n"))
+    assert table.feature_names.tolist() == ["NO", "name", "Id-1"]
+
+
 @pytest.mark.parametrize("seed", range(100))
 def test_any_table_in_any_dialect_reads_back_exactly(write, seed):
     rng = np.random.default_rng(seed)

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Hints', 'sheet_to_table']
 
-# %% ../../nbs/io/layout.ipynb #27f5b613
+# %% ../../nbs/io/layout.ipynb #0a80dec4
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,7 +47,7 @@ class Hints:
     label_columns: list[str] = field(default_factory=list)  # the label file's, with the label's first
     missing: str = "error"
 
-# %% ../../nbs/io/layout.ipynb #0c5e5d7d
+# %% ../../nbs/io/layout.ipynb #5d3a4cdf
 def _counts_rows(column: np.ndarray) -> bool:
     return bool((np.diff(column) == 1).all() and not 1800 < column[0] < 2100)  # years are measurements
 
@@ -57,6 +58,10 @@ def _headed_as_id(name: str, values: np.ndarray, first: bool = False) -> bool:
     whole = np.isfinite(column).all() and (column % 1 == 0).all()
     seldom_zero = (column == 0).sum() <= max(1, len(column) / 4)
     return says_id(name) or bool(seldom_zero and (whole or fold(name) == "id"))
+
+
+def _is_id_row(name: str, values: np.ndarray) -> bool:
+    return _headed_as_id(name, values) and not re.fullmatch(r"name|index|row|no|nr|id \d+", fold(name))
 
 
 def _numeric_ids(sheet: Sheet, values: np.ndarray) -> list[int]:
@@ -188,7 +193,7 @@ def _by_rows(
         lambda i, j: sheet.place(rows[i], keep[j]),
     )
 
-# %% ../../nbs/io/layout.ipynb #ccf6be57
+# %% ../../nbs/io/layout.ipynb #bb3ef3c3
 def _by_columns(
     sheet: Sheet, values: np.ndarray, key: int | None, about: list[int], hints: Hints, notes: list[str]
 ) -> _Grid:
@@ -215,7 +220,7 @@ def _by_columns(
         "" if sheet.has_header else None,
         names,
         key is not None,
-        {i for i, name in enumerate(names) if name and name not in known and _headed_as_id(name, values[i])},
+        {i for i, name in enumerate(names) if name not in known and _is_id_row(name, values[i])},
         {name: typed(sheet.column(j))[rows] for name, j in zip(make_unique(headings), about, strict=True)},
         lambda i, j: sheet.place(rows[j], keep[i]),
     )

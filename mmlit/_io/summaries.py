@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['summaries', 'units_and_totals']
 
-# %% ../../nbs/io/summaries.ipynb #35c874ae
+# %% ../../nbs/io/summaries.ipynb #463ad862
 import re
 from collections.abc import Callable, Sequence
+from itertools import dropwhile
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from .names import are_row_numbers, overlap
 from .numbers import is_missing
 from .text import fold
 
-# %% ../../nbs/io/summaries.ipynb #a70f4f9d
+# %% ../../nbs/io/summaries.ipynb #dbf5a1a0
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|median|sd|stdev):?")
 
 
@@ -33,7 +34,7 @@ def summaries(titles: list[str], values: np.ndarray, in_doubt: Callable[[int], b
             np.allclose(values[i, filled], total, rtol=0.01) for total in totals
         )
 
-    return [i for i in found if not in_doubt(i) or adds_up(i)]
+    return list(dropwhile(lambda i: in_doubt(i) and not adds_up(i), found))
 
 # %% ../../nbs/io/summaries.ipynb #99738721
 def _seems_a_sample(
