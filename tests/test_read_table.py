@@ -590,6 +590,11 @@ def test_rows_named_by_common_words_stay_features(write):
     assert table.feature_names.tolist() == ["NO", "name", "Id-1"]
 
 
+def test_numbered_samples_in_a_label_file_without_a_header_are_real_ids(write):
+    table = read_table(write("id,v\n1,5\n2,6\n3,1\n"), label_file=write("1,a\n3,b\n2,c\n", "y.csv"))
+    assert table.y.tolist() == ["a", "c", "b"] and table.notes == []
+
+
 @pytest.mark.parametrize("seed", range(100))
 def test_any_table_in_any_dialect_reads_back_exactly(write, seed):
     rng = np.random.default_rng(seed)

@@ -86,7 +86,7 @@ def _id_column(sheet: Sheet, candidates: list[int], ids: list[str], heading: str
         raise ValueError(f"the label file's columns {both} each hold the sample ids; choose with label_id=")
     return likely[0]
 
-# %% ../../nbs/io/labels.ipynb #9c30725d
+# %% ../../nbs/io/labels.ipynb #4a04b6ac
 def join(table: Table, sheet: Sheet, label: str | None, label_id: str | None) -> tuple[Table, str]:
     "The table with the label file's columns in its metadata, and the name of the label column."
     ids = table.sample_ids.tolist()
@@ -100,7 +100,7 @@ def join(table: Table, sheet: Sheet, label: str | None, label_id: str | None) ->
     if label is None and sheet.has_header and sheet.names[key] in set(ids) - set(theirs):  # no header at all
         grid = np.vstack([np.array(sheet.names, dtype=sheet.cells.dtype), sheet.cells])
         whole = replace(sheet, names=["label"] * 2, cells=grid, lines=np.r_[sheet.lines[0] - 1, sheet.lines])
-        whole.names[key] = ""
+        whole.names[key] = "id"
         return join(table, whole, "label", None)
     rows = match(ids, theirs)
     first = {theirs[i]: i for i in rows if i >= 0}
