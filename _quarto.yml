@@ -93,6 +93,7 @@ website:
           - section: Its machinery
             contents:
               - heldout/lanes.ipynb
+              - heldout/team.ipynb
               - heldout/newton.ipynb
               - heldout/folds.ipynb
               - heldout/features.ipynb

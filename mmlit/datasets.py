@@ -179,7 +179,7 @@ def _find_images(folder: Path) -> tuple[list[Path], np.ndarray | None]:
         raise ValueError(f"{paths[0]} has no class, but other images do. Move it into a class's subfolder.")
     return paths, np.array([part[0] for part in parts])
 
-# %% ../nbs/datasets.ipynb #b27b47e1
+# %% ../nbs/datasets.ipynb #7eb60e0e
 def load_image_folder(
     path: str | os.PathLike[str],
     *,
@@ -211,7 +211,7 @@ def load_image_folder(
     """
     check_scalar(bins, "bins", Integral, min_val=2, max_val=64)
     check_scalar(border, "border", Integral, min_val=0)
-    paths, y = _find_images(Path(path).expanduser())
+    paths, y = _find_images(Path(os.path.expanduser(path)))
     counts = (_histogram(image, bins, border) for image in paths)
     X = sp.vstack([sp.csr_matrix(row / (row.sum() if normalize else 1)) for row in counts], format="csr")
     if return_X_y:

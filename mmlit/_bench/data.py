@@ -24,7 +24,7 @@ FIELDS = {
     **dict.fromkeys(["spambase", "page_blocks"], "tables"),
 }
 
-# %% ../../nbs/benchmarks/data.ipynb #dbe8f69b
+# %% ../../nbs/benchmarks/data.ipynb #72055465
 _BUILT_IN = {"spambase": load_spambase, "digits": load_digits}
 
 
@@ -32,7 +32,7 @@ def _file(name: str) -> Path | None:
     """The set's archive in the data folder, if there is one."""
     if not (setting := os.environ.get("MMLIT_DATA")):
         return None
-    folder = Path(setting).expanduser()
+    folder = Path(os.path.expanduser(setting))
     if not folder.is_dir():
         raise FileNotFoundError(f"MMLIT_DATA names {folder.absolute()}, which is not a folder.")
     path = folder / f"{name}.npz"

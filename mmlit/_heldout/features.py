@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Curve', 'row_depths', 'at_depth', 'apply_curves', 'Features', 'drop_empty_columns', 'final_design']
 
-# %% ../../nbs/heldout/features.ipynb #8c52cf9c
+# %% ../../nbs/heldout/features.ipynb #8dac0d36
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ import scipy.sparse as sp
 
 from .lanes import SparseDesign
 from .shapes import entries_by_group
+from .team import ALONE, Team
 from .weighting import weigh
 from .._mappings.rows import Array
 
@@ -72,7 +73,7 @@ class Features:
         z = weigh(X, v, self.column_weights, self.row_norm, self.sigma)
         return sp.csr_array((z, X.indices, X.indptr), shape=X.shape)
 
-# %% ../../nbs/heldout/features.ipynb #4eb84f5b
+# %% ../../nbs/heldout/features.ipynb #c30ef3cc
 def drop_empty_columns(X: sp.csr_array) -> tuple[sp.csr_array, Array]:
     """Return `X` without its empty columns, and the numbers of the others. At least one is kept."""
     used = np.zeros(X.shape[1], dtype=bool)
@@ -83,10 +84,12 @@ def drop_empty_columns(X: sp.csr_array) -> tuple[sp.csr_array, Array]:
     return sp.csr_array((X.data, indices, X.indptr), shape=(X.shape[0], used.sum())), np.flatnonzero(used)
 
 
-def final_design(features: Features, X: sp.csr_array, rows: Array) -> tuple[SparseDesign, Array]:
+def final_design(
+    features: Features, X: sp.csr_array, rows: Array, team: Team = ALONE
+) -> tuple[SparseDesign, Array]:
     """The features of the given rows, and the numbers of the columns that the design keeps."""
     pieces = np.array_split(rows, min(len(rows), 1 + X.nnz // 2**21))
     Z, used = drop_empty_columns(
-        sp.vstack([features(X[piece]).astype(np.float32) for piece in pieces], format="csr")
+        sp.vstack(list(team(lambda piece: features(X[piece]).astype(np.float32), pieces)), format="csr")
     )
-    return SparseDesign(Z, Z.data), used
+    return SparseDesign(Z, Z.data, team), used

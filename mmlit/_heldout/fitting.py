@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FINAL_TOL', 'Request', 'Tuned', 'set_up', 'calibration_of', 'tune', 'finish']
 
-# %% ../../nbs/heldout/fitting.ipynb #70bd1e15
+# %% ../../nbs/heldout/fitting.ipynb #f99ab2af
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ from .features import Curve, Features, at_depth, row_depths
 from .folds import Folds
 from .gradient import Evaluation, Precision
 from .lanes import LaneDesign
-from .newton import Mapper, fit_hyperplanes, positive_classes
+from .newton import fit_hyperplanes, positive_classes
 from mmlit._heldout.search import (
     PRIORS,
     GivenCurves,
@@ -29,6 +29,7 @@ from mmlit._heldout.search import (
     search,
 )
 from .shapes import group_knots
+from .team import ALONE, Team
 from .._mappings.rows import Array, Sample
 
 # %% ../../nbs/heldout/fitting.ipynb #5ebdb14a
@@ -59,9 +60,9 @@ class Tuned:
     temperature: float
     score: float  # the held-out accuracy, or NaN if nothing was held out
 
-# %% ../../nbs/heldout/fitting.ipynb #52e85d70
+# %% ../../nbs/heldout/fitting.ipynb #2fbf5b42
 def set_up(
-    request: Request, samples: Sequence[Sample], folds: Sequence[Folds], mapper: Mapper
+    request: Request, samples: Sequence[Sample], folds: Sequence[Folds], team: Team
 ) -> tuple[Objective, float | None]:
     """Return the objective of the search, and the depth to which rows are scaled."""
     Xs, depth = [sample.X[part.rows] for sample, part in zip(samples, folds, strict=True)], None
@@ -76,12 +77,12 @@ def set_up(
         tasks.append(Task(X, labels, part, request.fixed, Precision()))
         seen.append(Sample(X, labels, part.weight, False, everyone, part.weight, everyone))
     if request.curves is not None:
-        return Objective(tasks, GivenCurves(tasks, request.curves, request.group_of), mapper), depth
+        return Objective(tasks, GivenCurves(tasks, request.curves, request.group_of), team), depth
     if isinstance(request.knots, int):
         knots = group_knots(seen, request.group_of, request.knots)
     else:
         knots = [request.knots] * (1 if request.group_of is None else request.group_of.max() + 1)
-    return Objective(tasks, LearnedCurves(tasks, knots, request.group_of), mapper), depth
+    return Objective(tasks, LearnedCurves(tasks, knots, request.group_of), team), depth
 
 # %% ../../nbs/heldout/fitting.ipynb #c485f1d1
 def calibration_of(
@@ -103,16 +104,16 @@ def calibration_of(
     accuracy = float(np.average(right, weights=held.weight)) if len(right) else np.nan
     return Calibration(mixing, offsets), temperature, accuracy
 
-# %% ../../nbs/heldout/fitting.ipynb #456f675f
+# %% ../../nbs/heldout/fitting.ipynb #d179bce1
 def tune(
     request: Request,
     samples: Sequence[Sample],
     folds: Sequence[Folds],
-    mapper: Mapper = map,
+    team: Team = ALONE,
     callback: Callable[..., Any] = id,
 ) -> tuple[list[Tuned], Search | None]:
     """Choose everything but the hyperplanes, for tasks that share their curves."""
-    objective, depth = set_up(request, samples, folds, mapper)
+    objective, depth = set_up(request, samples, folds, team)
     found = search(objective, request.tol, request.max_iter, callback) if request.needs_folds else None
     shape, thetas = objective.split(found.best.theta if found else np.zeros(objective.size))
     shapes, tuned = objective.shapes, []
@@ -134,17 +135,17 @@ def tune(
         )
     return tuned, found
 
-# %% ../../nbs/heldout/fitting.ipynb #09822de3
+# %% ../../nbs/heldout/fitting.ipynb #5cbbaf48
 FINAL_TOL = 1e-4
 
 
 def finish(
-    tuned: Tuned, Z: LaneDesign, used: Array, labels: Array, weight: Array, mapper: Mapper = map
+    tuned: Tuned, Z: LaneDesign, used: Array, labels: Array, weight: Array, team: Team = ALONE
 ) -> tuple[Array, Array]:
     """Return `coef_` and `intercept_`. `Z` holds the columns `used` of the features; the others get weight zero."""
     with_bias = np.append(used, -1)
     prior, variance, start = tuned.prior[used], tuned.feature_sd[used] ** 2, tuned.start[with_bias]
-    planes = fit_hyperplanes(Z, labels, weight / tuned.unit, prior, variance, start, FINAL_TOL, mapper)
+    planes = fit_hyperplanes(Z, labels, weight / tuned.unit, prior, variance, start, FINAL_TOL, team)
     mixing, offsets = tuned.calibration.mixing, tuned.calibration.offsets
     if len(positive_classes(len(offsets))) == 1:
         mixing, offsets = mixing[:1, :1], np.diff(offsets)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Gradient', 'block_gradient', 'HeldOut', 'Precision', 'Evaluation', 'CrossValidation']
 
-# %% ../../nbs/heldout/gradient.ipynb #e86f46b5
+# %% ../../nbs/heldout/gradient.ipynb #33eb3cb2
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,26 +15,25 @@ import scipy.sparse as sp
 from .calibration import calibrate, soft_targets
 from .folds import Folds
 from .lanes import LANES, SparseDesign, as_block, lane_dots, lane_slices, zero_block
-from .newton import Block, Mapper, class_signs, positive_classes, solve_block, solve_system
+from .newton import Block, class_signs, positive_classes, solve_block, solve_system
 from .relevance import log_relevance, prior_pullback, prior_variances
+from .team import ALONE, Team
 from .weighting import Weighted
 from .._mappings.jit import jit
 from .._mappings.rows import Array
 
-# %% ../../nbs/heldout/gradient.ipynb #34758796
+# %% ../../nbs/heldout/gradient.ipynb #f3f9ae30
 @jit
-def _products_at(indptr: Array, indices: Array, left: Array, right: Array) -> Array:
-    """The entries of left @ right.T at the non-zeros."""
-    out = np.empty(len(indices), left.dtype)
-    for i in range(len(left)):
+def _products_at(indptr: Array, indices: Array, left: Array, right: Array, rows: Array, out: Array) -> None:
+    """Write the entries of left @ right.T at the non-zeros of `rows`."""
+    for i in rows:
         for p in range(indptr[i], indptr[i + 1]):
             d, total = indices[p], left.dtype.type(0)
             for k in range(left.shape[1]):
                 total += left[i, k] * right[d, k]
             out[p] = total
-    return out
 
-# %% ../../nbs/heldout/gradient.ipynb #74e0e566
+# %% ../../nbs/heldout/gradient.ipynb #57e69984
 class Gradient(NamedTuple):
     excess: float  # by how much the loss is off because the SVMs are not solved exactly
     d_z: Array  # at the non-zeros
@@ -46,7 +45,12 @@ def block_gradient(Z: SparseDesign, block: Block, scores: Array, r: Array, slack
     h = block.curvature(scores)
     u, u_bias = solve_system(Z, block, h, r, 0.0, slack)
     beta, response = h * (block.signs - scores), Z.forward(u) + u_bias
-    d_z = _products_at(*Z.arrays[:2], np.hstack([r - h * response, beta]), np.hstack([block.weights, u]))
+    left, right, d_z = (
+        np.hstack([r - h * response, beta]),
+        np.hstack([block.weights, u]),
+        np.empty_like(Z.arrays[2]),
+    )
+    Z.over_rows(lambda rows: _products_at(*Z.arrays[:2], left, right, rows, d_z), Z.everyone)
     d_log_prior = u * block.weights / block.prior
     return Gradient(float(d_log_prior.sum(dtype=float) - lane_dots(response, beta).sum()), d_z, d_log_prior)
 
@@ -85,7 +89,7 @@ class Evaluation:
     calibration: Array  # the sharpness and the offsets
     planes: Array  # the folds' mean weights, with the biases as a last row
 
-# %% ../../nbs/heldout/gradient.ipynb #a40ae084
+# %% ../../nbs/heldout/gradient.ipynb #e0e6c0b9
 class CrossValidation:
     """The held-out loss of one task, as a function of its features and priors."""
 
@@ -96,14 +100,14 @@ class CrossValidation:
         folds: Folds,
         start: Weighted,
         precision: Precision,
-        mapper: Mapper = map,
+        team: Team = ALONE,
     ) -> None:
-        self.X, self.held, self.precision, self.mapper = X, HeldOut(labels, folds), precision, mapper
+        self.X, self.held, self.precision, self.team = X, HeldOut(labels, folds), precision, team
         dtype = precision.dtype
         positive, n_folds = positive_classes(labels.max() + 1), folds.train.shape[1]
         self.shape = (len(positive), n_folds)
         plane, fold = np.divmod(np.arange(len(positive) * n_folds), n_folds)
-        Z, squares = (SparseDesign(X, z.astype(dtype)) for z in (start.z, start.z**2))
+        Z, squares = (SparseDesign(X, z.astype(dtype), team) for z in (start.z, start.z**2))
         self.variance = start.z_variance.astype(dtype)
         self.calibration: Array | None = None
 
@@ -116,7 +120,7 @@ class CrossValidation:
             block = Block(signs, 2 * weight, weights + 1, weights, np.zeros(LANES, dtype), self.variance)
             return block, log_relevance(Z, squares, signs, weight)
 
-        self.blocks, self.relevance = zip(*mapper(begin, lane_slices(len(plane))), strict=True)
+        self.blocks, self.relevance = zip(*team(begin, lane_slices(len(plane))), strict=True)
         # Where each class's score of each held-out pair is, among all blocks' scores laid end to end.
         block, lane = np.divmod(np.arange(len(positive))[:, None] * n_folds + self.held.folds, LANES)
         self.places = (block * len(labels) + self.held.rows) * LANES + lane
@@ -125,7 +129,7 @@ class CrossValidation:
 
     def evaluate(self, z: Array, C: float, rho: float) -> Evaluation:
         dtype, tol, slack, adjoint_slack = self.precision
-        Z, blocks, held = SparseDesign(self.X, z.astype(dtype)), self.blocks, self.held
+        Z, blocks, held = SparseDesign(self.X, z.astype(dtype), self.team), self.blocks, self.held
 
         def solve(k: int) -> Array:
             blocks[k].prior = prior_variances(self.relevance[k], self.variance, C, rho)
@@ -135,13 +139,13 @@ class CrossValidation:
             excess, d_z, d_log = block_gradient(Z, blocks[k], all_scores[k], r[k], adjoint_slack)
             return excess, d_z, prior_pullback(d_log, blocks[k].prior, self.relevance[k], self.variance, C)
 
-        all_scores = np.array(list(self.mapper(solve, range(len(blocks)))))
+        all_scores = np.array(list(self.team(solve, range(len(blocks)))))
         scores = self.to_classes @ all_scores.take(self.places).astype(float)
         loss, calibration, d_scores = calibrate(scores, held.targets, held.weight, self.calibration)
         self.calibration, r = calibration, np.zeros_like(all_scores)
         r.put(self.places, self.to_classes.T @ d_scores)
         d_z, d_prior = np.zeros(len(z), dtype), np.zeros(2)
-        for excess, block_d_z, block_d_prior in self.mapper(differentiate, range(len(blocks))):
+        for excess, block_d_z, block_d_prior in self.team(differentiate, range(len(blocks))):
             loss -= excess
             d_z += block_d_z
             d_prior += block_d_prior

@@ -6,7 +6,7 @@
 __all__ = ['PRIORS', 'CURVE_EXPONENT', 'Settings', 'Task', 'LearnedCurves', 'GivenCurves', 'Point', 'Objective', 'Search',
            'is_flat', 'search']
 
-# %% ../../nbs/heldout/search.ipynb #7a399843
+# %% ../../nbs/heldout/search.ipynb #5dd320bd
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,9 +21,10 @@ from .features import Curve, apply_curves, drop_empty_columns
 from .folds import Folds
 from .gradient import CrossValidation, Evaluation, Precision
 from .lanes import SparseDesign, as_block, lane_slices
-from .newton import Mapper, class_signs, positive_classes
+from .newton import class_signs, positive_classes
 from .relevance import log_relevance, prior_variances
 from .shapes import CurveFamily, add_at_positions, table_positions
+from .team import ALONE, Team
 from .weighting import Columns, Exponents, Weighted
 from .._mappings.ramps import look_up
 from .._mappings.rows import Array
@@ -46,7 +47,7 @@ class Settings(NamedTuple):
     C: float  # per observation
     relevance: float
 
-# %% ../../nbs/heldout/search.ipynb #0224da6d
+# %% ../../nbs/heldout/search.ipynb #e97527f3
 class Task:
     """The rows `X` that the search sees, with their labels and folds. `fixed` maps names to values."""
 
@@ -68,13 +69,13 @@ class Task:
         idf, spread, row_norm, log_C, relevance = (self.centre + self.sd * theta).tolist()
         return Settings(idf, spread, row_norm, float(np.exp(np.clip(log_C, -18, 16))), relevance)
 
-    def evaluate(self, v: Array, theta: Array, mapper: Mapper) -> tuple[Evaluation, Array, Array]:
+    def evaluate(self, v: Array, theta: Array, team: Team) -> tuple[Evaluation, Array, Array]:
         """Return the held-out loss with its by-products, and its gradients in `v` and `theta`."""
         settings = self.settings(theta)
         weighted = Weighted(self.columns, v, Exponents(*settings[:3]))
         if self.validation is None:
             self.validation = CrossValidation(
-                self.compact, self.labels, self.folds, weighted, self.precision, mapper
+                self.compact, self.labels, self.folds, weighted, self.precision, team
             )
         result = self.validation.evaluate(weighted.z, settings.C, settings.relevance)
         d_v, d_exponents = weighted.pullback(result.d_z)
@@ -143,7 +144,7 @@ class GivenCurves:
     def curves(self, theta: Array) -> list[Curve]:
         return self.given
 
-# %% ../../nbs/heldout/search.ipynb #37002086
+# %% ../../nbs/heldout/search.ipynb #1d1d01b1
 @dataclass(frozen=True)
 class Point:
     """The objective at one θ, which holds the curves' entries and then five for each task."""
@@ -158,7 +159,7 @@ class Point:
 class Objective:
     tasks: Sequence[Task]
     shapes: LearnedCurves | GivenCurves
-    mapper: Mapper = map
+    team: Team = ALONE
 
     @cached_property
     def size(self) -> int:
@@ -172,7 +173,7 @@ class Objective:
         gradient, results = theta.copy(), []
         (shape, settings), (d_shape, d_settings) = self.split(theta), self.split(gradient)
         for t, task in enumerate(self.tasks):
-            result, d_v, d_own = task.evaluate(self.shapes.values(t, shape), settings[t], self.mapper)
+            result, d_v, d_own = task.evaluate(self.shapes.values(t, shape), settings[t], self.team)
             d_shape += self.shapes.pullback(t, shape, d_v)
             d_settings[t] += d_own
             results.append(result)
