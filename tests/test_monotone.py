@@ -25,7 +25,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mmlit import MonotoneSVC, MultiTaskSVC, Powers, Ramps, load, save
 from mmlit._bench.data import load_set
-from mmlit._heldout import gradient
+from mmlit._heldout import gradient, lanes
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -175,6 +175,18 @@ def test_the_seed_alone_decides_the_model():
     assert_array_equal(fit(X, y, n_jobs=2).coef_, model.coef_)
     assert_array_equal(fit(X[order], y[order]).coef_, model.coef_)
     assert not np.array_equal(fit(X, y, random_state=1).coef_, model.coef_)
+
+
+@pytest.mark.parametrize("classes", [2, 9])
+def test_threads_that_share_a_product_change_no_bit(monkeypatch, classes):
+    X, y = counts(270, 120, classes)
+    cuts, column_parts = [], lanes.column_parts
+    monkeypatch.setattr(lanes, "LEAST_PART", 500)
+    monkeypatch.setattr(lanes, "column_parts", lambda *args: cuts.append(args[-1]) or column_parts(*args))
+    alone = fit(X, y)
+    assert not cuts
+    assert_array_equal(fit(X, y, n_jobs=5).coef_, alone.coef_)
+    assert cuts
 
 
 def test_integer_weights_are_repeated_rows_given_the_same_folds():

@@ -297,7 +297,7 @@ class MonotoneBase(HeldOutFit):
             fixed["feature_groups"] = dict(zip(names, in_column_order(labels, names), strict=True))
         return clone(self).set_params(curve=curve, normalize=depth or False, **fixed)
 
-# %% ../../nbs/estimators/monotone.ipynb #088dba60
+# %% ../../nbs/estimators/monotone.ipynb #730608c6
 class MonotoneSVC(MonotoneBase):
     """A linear SVM that learns a monotone curve for its inputs, their weighting and its own regularisation.
 
@@ -335,7 +335,7 @@ class MonotoneSVC(MonotoneBase):
     class_weight : dict or "balanced", default=None
         A factor on each class's weight. The probabilities then refer to the reweighted classes.
     n_jobs : int, default=None
-        Threads that share the classes and folds; -1 uses every core. The result does not depend on it.
+        Threads that share the classes, folds and rows; -1 uses every core. The result does not depend on it.
     verbose : int, default=0
         If not 0, show a progress bar.
 
