@@ -685,6 +685,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                      'mmlit._heldout.team.Team.__enter__': ('heldout/team.html#team.__enter__', 'mmlit/_heldout/team.py'),
                                      'mmlit._heldout.team.Team.__exit__': ('heldout/team.html#team.__exit__', 'mmlit/_heldout/team.py'),
                                      'mmlit._heldout.team.Team.__init__': ('heldout/team.html#team.__init__', 'mmlit/_heldout/team.py'),
+                                     'mmlit._heldout.team.Team.__reduce__': ('heldout/team.html#team.__reduce__', 'mmlit/_heldout/team.py'),
                                      'mmlit._heldout.team.Team._share': ('heldout/team.html#team._share', 'mmlit/_heldout/team.py')},
             'mmlit._heldout.weighting': { 'mmlit._heldout.weighting.Columns': ( 'heldout/weighting.html#columns',
                                                                                 'mmlit/_heldout/weighting.py'),

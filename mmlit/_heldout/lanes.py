@@ -8,7 +8,6 @@ __all__ = ['LANES', 'intrinsic', 'LEAST_PART', 'LEAST_RUN', 'zero_block', 'as_bl
 
 # %% ../../nbs/heldout/lanes.ipynb #40301802
 from collections.abc import Callable
-from functools import cache, partial
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -155,7 +154,7 @@ class SparseDesign:
         self.shape, self.dtype, self.team = X.shape, values.dtype, team
         self.arrays = (*index_arrays(X), values)
         self.everyone = np.arange(X.shape[0])
-        self._column_parts = cache(partial(column_parts, *self.arrays[:2]))
+        self._parts = {1: [(self.arrays[0][:-1], self.arrays[0][1:])]}
 
     def _n_parts(self, rows: Array) -> int:
         size = len(self.arrays[2]) * len(rows) // max(1, self.shape[0])
@@ -177,12 +176,11 @@ class SparseDesign:
     def adjoint(self, R: Array, rows: Array | None = None) -> Array:
         assert R.shape == (self.shape[0], LANES)
         (indptr, indices, values), rows = self.arrays, self.everyone if rows is None else rows
-        n = min(self._n_parts(rows), len(values) // (LEAST_RUN * self.shape[0] + 1))
-        parts, out = (
-            self._column_parts(n) if n > 1 else [(indptr[:-1], indptr[1:])],
-            zero_block(self.shape[1], values),
-        )
-        list(self.team(lambda part: _adjoint(*part, indices, values, R, rows, out), parts))
+        n = max(1, min(self._n_parts(rows), len(values) // (LEAST_RUN * self.shape[0] + 1)))
+        if n not in self._parts:
+            self._parts[n] = column_parts(indptr, indices, n)
+        out = zero_block(self.shape[1], values)
+        list(self.team(lambda part: _adjoint(*part, indices, values, R, rows, out), self._parts[n]))
         return out
 
 # %% ../../nbs/heldout/lanes.ipynb #ce2f174b

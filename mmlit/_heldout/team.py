@@ -20,6 +20,10 @@ class Team:
         self.size, self.spare, self._lock = size, size - 1, Lock()
         self._pool = ThreadPoolExecutor(2 * size)  # some of them only wait
 
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        """Threads cannot be pickled, so a copy is a new team of the same size."""
+        return type(self), (self.size,)
+
     def __enter__(self) -> Self:
         return self
 
