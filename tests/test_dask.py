@@ -37,7 +37,7 @@ import dask  # noqa: E402
 
 from mmlit._dask import blocks as plumbing  # noqa: E402
 from mmlit._dask.matrix import RowBlocks  # noqa: E402
-from mmlit._dask.operators import BlockDesign  # noqa: E402
+from mmlit._dask.operators import BlockBasis, BlockDesign  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -322,9 +322,11 @@ def test_cross_validation_under_joblibs_dask_backend():
     assert_array_equal(there, cross_val_score(monotone(), X, y, cv=2))
 
 
-def test_a_killed_worker_costs_time_not_correctness(client, monkeypatch):
+@pytest.mark.parametrize(("make", "operator"), [(monotone, BlockDesign), (convex, BlockBasis)])
+def test_a_killed_worker_costs_time_not_correctness(client, monkeypatch, make, operator):
+    client.wait_for_workers(2)
     X, y = counts()
-    calls, killed, adjoint = [], [], BlockDesign.adjoint
+    calls, killed, adjoint = [], [], operator.adjoint
 
     def kill_at_second_product(self, *args):
         calls.append(None)
@@ -334,7 +336,7 @@ def test_a_killed_worker_costs_time_not_correctness(client, monkeypatch):
             os.kill(killed[0], 9)
         return adjoint(self, *args)
 
-    monkeypatch.setattr(BlockDesign, "adjoint", kill_at_second_product)
-    there, here = monotone().fit(cut(X), y), monotone().fit(X, y)
+    monkeypatch.setattr(operator, "adjoint", kill_at_second_product)
+    there, here = make().fit(cut(X), y), make().fit(X, y)
     assert len(calls) > 2 and killed[0] not in client.run(os.getpid).values()
     assert_same_scores(there, here, X)
