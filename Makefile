@@ -26,7 +26,7 @@ test: $(VENV)/.dev ## Run tests/ and every notebook; ARGS="-k svm" goes to pytes
 
 lab: $(VENV)/.lab ## Open the explorers in JupyterLab
 	@$(RUN) jupyter lab --ServerApp.root_dir=. $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS) \
-		nbs/tutorials/explorers.ipynb
+		nbs/tutorials/04_explorers.ipynb
 
 docs: $(VENV)/.dev .tools/bin/quarto .tools/katex ## Build the site into _docs; NB="nbs/..." redoes just those pages
 	@$(RUN) python nbs/_tools/build.py site --jobs $(JOBS) $(NB)

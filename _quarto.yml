@@ -22,9 +22,9 @@ website:
     logo: assets/favicon.svg
     logo-alt: A rising curve made of ramps
     left:
-      - { text: Get started, href: tutorials/quickstart.ipynb }
-      - { text: Explorers, href: tutorials/explorers.ipynb }
-      - { text: From paper to code, href: paper_index.ipynb }
+      - { text: Get started, href: tutorials/01_quickstart.ipynb }
+      - { text: Explorers, href: tutorials/04_explorers.ipynb }
+      - { text: From paper to code, href: 1_paper/00_index.ipynb }
       - { text: API, href: api/index.ipynb }
   page-footer:
     center: After Howard and Jebara, *Learning Large Margin Mappings*
@@ -34,87 +34,17 @@ website:
     contents:
       - { text: Home, href: index.ipynb }
       - section: Tutorials
-        contents:
-          - tutorials/quickstart.ipynb
-          - tutorials/own_mappings.ipynb
-          - tutorials/which_estimator.ipynb
-          - tutorials/explorers.ipynb
-          - tutorials/text.ipynb
-          - tutorials/omics.ipynb
-          - tutorials/files.ipynb
-          - tutorials/saving.ipynb
-          - tutorials/command_line.ipynb
-          - tutorials/dask.ipynb
-          - plot.ipynb
-          - explore/index.ipynb
-      - section: The paper's method
-        contents:
-          - paper_index.ipynb
-          - section: Mappings
-            contents:
-              - mappings/basis.ipynb
-              - mappings/curves.ipynb
-              - mappings/knots.ipynb
-              - mappings/ramps.ipynb
-              - mappings/mappings.ipynb
-              - mappings/custom.ipynb
-          - section: The greedy method
-            contents:
-              - solvers/problem.ipynb
-              - solvers/greedy.ipynb
-              - solvers/descent.ipynb
-              - estimators/greedy.ipynb
-          - section: The convex relaxation
-            contents:
-              - solvers/sdp.ipynb
-              - solvers/certificate.ipynb
-              - solvers/extragradient.ipynb
-              - solvers/lowrank.ipynb
-              - solvers/kernel_mixture.ipynb
-              - estimators/convex.ipynb
-              - estimators/multitask.ipynb
-              - solvers/public.ipynb
-          - section: The inner SVM
-            contents:
-              - solvers/dual.ipynb
-              - solvers/coordinate.ipynb
-              - solvers/newton.ipynb
-              - solvers/svm.ipynb
-              - solvers/quasi_newton.ipynb
-      - section: "Beyond the paper: MonotoneSVC"
-        contents:
-          - estimators/monotone.ipynb
-          - heldout/gradient.ipynb
-          - heldout/shapes.ipynb
-          - heldout/weighting.ipynb
-          - heldout/relevance.ipynb
-          - heldout/calibration.ipynb
-          - heldout/search.ipynb
-          - section: Its machinery
-            contents:
-              - heldout/lanes.ipynb
-              - heldout/team.ipynb
-              - heldout/newton.ipynb
-              - heldout/folds.ipynb
-              - heldout/features.ipynb
-              - heldout/options.ipynb
-              - heldout/fitting.ipynb
+        contents: tutorials/*.ipynb
+      - section: The paper's methods
+        contents: 1_paper/*.ipynb
+      - section: Making them fast
+        contents: 2_faster/*.ipynb
+      - section: Beyond the paper
+        contents: 3_monotone/*.ipynb
       - section: Experiments
-        contents:
-          - experiments/synthetic.ipynb
-          - experiments/corel.ipynb
-          - experiments/documents_and_pixels.ipynb
-          - experiments/protocol.ipynb
-          - datasets.ipynb
+        contents: experiments/*.ipynb
       - section: Benchmarks
-        contents:
-          - benchmarks/comparison.ipynb
-          - benchmarks/monotone.ipynb
-          - benchmarks/solvers.ipynb
-          - benchmarks/scaling.ipynb
-          - benchmarks/dask.ipynb
-          - benchmarks/data.ipynb
-          - benchmarks/baselines.ipynb
+        contents: benchmarks/*.ipynb
       - section: API reference
         href: api/index.ipynb
         contents:
@@ -129,63 +59,21 @@ website:
       - contributing.ipynb
       - section: "Appendix: the rest of the source"
         contents:
-          - section: Estimators and arrays
-            contents:
-              - package.ipynb
-              - estimators/base.ipynb
-              - estimators/checks.ipynb
-              - estimators/paper.ipynb
-              - mappings/rows.ipynb
-              - mappings/design.ipynb
-              - mappings/jit.ipynb
+          - section: Arrays and checks
+            contents: source/core/*.ipynb
+          - section: Estimators
+            contents: source/estimators/*.ipynb
           - section: Reading files
-            contents:
-              - io/text.ipynb
-              - io/rows.ipynb
-              - io/header.ipynb
-              - io/numbers.ipynb
-              - io/names.ipynb
-              - io/summaries.ipynb
-              - io/layout.ipynb
-              - io/matrices.ipynb
-              - io/labels.ipynb
-              - io/table.ipynb
-              - io/read.ipynb
-              - io/align.ipynb
-          - section: Saving and the command line
-            contents:
-              - io/writing.ipynb
-              - io/encoding.ipynb
-              - io/saving.ipynb
-              - io/arguments.ipynb
-              - io/baseline.ipynb
-              - cli.ipynb
-              - io/main.ipynb
+            contents: source/reader/*.ipynb
+          - section: Saving
+            contents: source/saving/*.ipynb
+          - section: The command line
+            contents: source/cli/*.ipynb
           - section: Plots
-            contents:
-              - plots/common.ipynb
-              - plots/curve.ipynb
-              - plots/boundary.ipynb
-              - plots/fit.ipynb
-              - plots/features.ipynb
+            contents: source/plots/*.ipynb
           - section: Explorers
-            contents:
-              - explore/shape.ipynb
-              - explore/mix.ipynb
-              - explore/solver.ipynb
-              - explore/compare.ipynb
-              - explore/data.ipynb
-              - explore/panels.ipynb
-              - explore/static.ipynb
-              - explore/explorer.ipynb
+            contents: source/explore/*.ipynb
           - section: Dask
-            contents:
-              - dask/blocks.ipynb
-              - dask/operators.ipynb
-              - dask/matrix.ipynb
-              - dask/lazy.ipynb
+            contents: source/dask/*.ipynb
           - section: Measuring
-            contents:
-              - benchmarks/store.ipynb
-              - benchmarks/clock.ipynb
-              - benchmarks/tables.ipynb
+            contents: source/measuring/*.ipynb

@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
 import mmlit
-from mmlit._io.saving import FORMAT_VERSION
+from mmlit._saving.archive import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "models"
 

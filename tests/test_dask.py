@@ -36,7 +36,6 @@ da = pytest.importorskip("dask.array")
 import dask  # noqa: E402
 
 from mmlit._dask import blocks as plumbing  # noqa: E402
-from mmlit._dask.matrix import RowBlocks  # noqa: E402
 from mmlit._dask.operators import BlockBasis, BlockDesign  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -166,7 +165,7 @@ def test_only_the_sample_and_vectors_reach_the_client(monkeypatch):
 
 def test_a_large_sample_is_announced(monkeypatch):
     X, y = counts()
-    monkeypatch.setattr("mmlit._estimators.monotone.MANY_TO_FETCH", 100)
+    monkeypatch.setattr("mmlit._dask.matrix.MANY_TO_FETCH", 100)
     with pytest.warns(UserWarning, match="Lower max_samples"):
         monotone().fit(cut(X), y)
 
@@ -178,7 +177,7 @@ def test_a_pass_is_one_group_of_tasks_for_the_scheduler():
 
 def test_transformers_are_fitted_on_a_bounded_sample(monkeypatch):
     X, y = counts()
-    monkeypatch.setattr(RowBlocks.draw, "__defaults__", (100, 2**24))
+    monkeypatch.setattr("mmlit._dask.matrix.MOST_DRAWN_ROWS", 100)
     model = convex([MaxAbsScaler()], tol=0.5).fit(cut(X), y)
     assert model.mappings_.fitted_[0].n_samples_seen_ == 100
 

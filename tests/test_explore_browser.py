@@ -67,12 +67,12 @@ def lab(browser, tmp_path_factory):
     """The tutorial that `make lab` opens, after Run All Cells."""
     pytest.importorskip("jupyterlab", reason="needs JupyterLab")
     folder, token = tmp_path_factory.mktemp("lab"), secrets.token_hex(16)
-    shutil.copy(NBS / "tutorials/explorers.ipynb", folder)
+    shutil.copy(NBS / "tutorials/04_explorers.ipynb", folder)
     server = start_lab(folder, token)
     try:
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
         page.set_default_timeout(PATIENCE)
-        page.goto(f"{address_of(server, folder)}lab/tree/explorers.ipynb?token={token}")
+        page.goto(f"{address_of(server, folder)}lab/tree/04_explorers.ipynb?token={token}")
         expect(page.locator("#jp-main-statusbar")).to_contain_text("Idle", timeout=PATIENCE)
         page.get_by_role("menuitem", name="Run", exact=True).click()
         page.locator("[data-command='notebook:run-all-cells'], [data-command='runmenu:run-all']").click()
@@ -180,7 +180,7 @@ def test_every_explorer_follows_its_controls_in_jupyterlab(lab):
 
 
 def stored_frames(name):
-    cells = json.loads((NBS / f"explore/{name}.ipynb").read_text(encoding="utf-8"))["cells"]
+    cells = json.loads((NBS / f"source/explore/{name}.ipynb").read_text(encoding="utf-8"))["cells"]
     pages = [
         "".join(output.get("data", {}).get("text/html", ""))
         for cell in cells

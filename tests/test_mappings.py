@@ -8,9 +8,10 @@ import scipy.sparse as sp
 from sklearn.preprocessing import FunctionTransformer, PowerTransformer, StandardScaler
 
 from mmlit import ConvexMappingSVC, GreedyMappingSVC, KernelMixtureSVC, Powers, Ramps
+from mmlit._core.rows import as_csr
+from mmlit._core.training import TrainingSet
 from mmlit._mappings.knots import choose_knots
 from mmlit._mappings.ramps import RampBasis
-from mmlit._mappings.rows import Sample, as_csr
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def test_knots_increase_and_use_every_ramp_that_the_values_allow(seed):
         -rng.poisson(4, 600),
     ]
     X, n_ramps = draw[seed % 4].reshape(30, 20), int(rng.integers(2, 14))
-    knots = choose_knots([Sample.unlabelled(X)], n_ramps)
+    knots = choose_knots([TrainingSet.unlabelled(X)], n_ramps)
     assert (np.diff(knots) > 0).all() and np.isin(knots, X).all()
     assert len(knots) == min(n_ramps + 1, len(np.unique(X)))
     assert (knots[0], knots[-1]) == (X.min(), X.max()) and (0 in knots) == (0 in X)
@@ -57,7 +58,7 @@ def test_knots_increase_and_use_every_ramp_that_the_values_allow(seed):
 def test_one_huge_outlier_does_not_flatten_an_end_ramp(outlier):
     X = np.random.default_rng(0).lognormal(size=(50, 4))
     X[3, 1] = outlier
-    assert np.abs(choose_knots([Sample.unlabelled(X)], 10)).max() < 100
+    assert np.abs(choose_knots([TrainingSet.unlabelled(X)], 10)).max() < 100
 
 
 @pytest.mark.parametrize("estimator", [GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC])

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 import mmlit
-from mmlit._io.arguments import make_parser
+from mmlit._cli.arguments import make_parser
 
 STORED = Path(__file__).parent / "frozen" / "surface.txt"
 MODULES = ("mmlit", "mmlit.datasets", "mmlit.explore", "mmlit.plot", "mmlit.solvers")

@@ -19,8 +19,8 @@ from sklearn.pipeline import make_pipeline
 
 import mmlit
 from mmlit import GreedyMappingSVC, load, save
-from mmlit._io.encoding import MODELS, OBJECTS, decode, encode
-from mmlit._io.saving import FORMAT_VERSION
+from mmlit._saving.archive import FORMAT_VERSION
+from mmlit._saving.encoding import MODELS, OBJECTS, decode, encode
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -187,7 +187,9 @@ def test_stored_state_does_not_change_without_a_new_format_version(examples, pat
     for name, model in examples[1].items():
         save(model, path)
         changed = forms(path) ^ forms(FOLDER / f"version_{FORMAT_VERSION}" / f"{name}.mmlit")
-        assert not changed, f"{name} is stored differently: see 'Changing the format' in nbs/io/saving.ipynb"
+        assert not changed, (
+            f"{name} is stored differently: see 'Changing the format' in nbs/source/saving/archive.ipynb"
+        )
 
 
 def test_every_public_estimator_can_be_saved_and_has_an_example(examples):

@@ -6,13 +6,13 @@ import pytest
 from sklearn.svm import SVC
 
 from mmlit import Powers, Ramps, solvers
+from mmlit._core.design import Design
+from mmlit._core.rows import as_csr
 from mmlit._mappings.curves import ramp_values
-from mmlit._mappings.design import Design
-from mmlit._mappings.rows import as_csr
-from mmlit._solvers import newton
 from mmlit._solvers.descent import SVMs
-from mmlit._solvers.dual import Dual
-from mmlit._solvers.svm import solve_svm
+from mmlit._svm import proximal_newton as newton
+from mmlit._svm.dual import Dual
+from mmlit._svm.hinge import solve_svm
 
 CONVEX = [solvers.solve_lowrank, solvers.solve_extragradient, solvers.solve_sdp]
 GREEDY = [solvers.solve_greedy, solvers.solve_alternating]
