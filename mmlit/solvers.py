@@ -28,7 +28,8 @@ from ._solvers.problem import Problem, one_vs_rest
 # %% ../nbs/source/estimators/solvers.ipynb #5b79b8f9
 # ruff: noqa: F401
 from ._solvers.extragradient import solve_extragradient
-from ._solvers.greedy import solve_alternating, solve_greedy
+from ._solvers.greedy import solve_alternating
+from ._solvers.greedy_descent import solve_greedy
 from ._solvers.kernel_mixture import solve_kernel_mixture
 from ._solvers.lowrank import solve_lowrank
 from ._solvers.problem import Solution

@@ -21,7 +21,8 @@ from .base import Parts, lazy_on_dask
 from .paper import PaperSVC
 from .._mappings.mappings import Mappings, Ramps
 from .._solvers.certificate import leading_mixture
-from .._solvers.greedy import solve_alternating, solve_greedy
+from .._solvers.greedy import solve_alternating
+from .._solvers.greedy_descent import solve_greedy
 from .._solvers.lowrank import solve_lowrank
 from .._solvers.problem import Callback, Problem, Solution
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._core.rows import Array
-from .problem import Model, Problem, Task, gram
+from .problem import Model, Problem, Task, gram, map_tasks
 from .._svm.dual import project_dual
 
 # %% ../../nbs/1_paper/08_certificate.ipynb #e52de363
@@ -84,6 +84,6 @@ def certify(
     problem: Problem, weights: Sequence[Array], alphas: Sequence[Array], diagonal: bool = False
 ) -> tuple[Model, float]:
     """Return a polished model from any `weights`, and a lower bound from any `alphas`."""
-    alphas = problem.map(feasible, alphas)
+    alphas = map_tasks(problem, feasible, alphas)
     model = polish(problem, weights, problem.forward(weights), *best_mixture(gram(weights), diagonal))
     return model, lower_bound(alphas, gram(problem.adjoint(alphas)), diagonal)

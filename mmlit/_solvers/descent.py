@@ -14,7 +14,7 @@ import numpy as np
 
 from .._core.design import Design
 from .._core.rows import Array
-from .problem import Problem, Record, Task
+from .problem import Problem, Record, Task, map_tasks, mixed_designs
 from .quasi_newton import Curvature
 from .._svm.dual import Dual, SVMFit
 from .._svm.hinge import solve_svm
@@ -42,12 +42,12 @@ class SVMs:
             self.fits = [replace(fit, w=(fit.w.reshape(-1, len(carry)) @ carry).ravel()) for fit in self.fits]
         self.L = L
         self.designs = []  # free the old features before making new ones
-        self.designs = self.problem.mix(L)
-        self.fits = self.problem.map(solve_one, self.designs, self.duals, self.fits)
+        self.designs = mixed_designs(self.problem, L)
+        self.fits = map_tasks(self.problem, solve_one, self.designs, self.duals, self.fits)
         return sum(fit.value(dual) for fit, dual in zip(self.fits, self.duals, strict=True))
 
     def scores(self) -> list[Array]:
-        return self.problem.map(lambda _, Z, fit: Z.dot(fit.w), self.designs, self.fits)
+        return map_tasks(self.problem, lambda _, Z, fit: Z.dot(fit.w), self.designs, self.fits)
 
     def anchor(self, width: float) -> None:
         """From now on, tie each α to its present value, rounding the hinge over about `width`."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._core.rows import Array
 from .certificate import best_mixture, lower_bound, polish
-from .problem import Callback, Problem, Record, Solution, Task, gram
+from .problem import Callback, Problem, Record, Solution, Task, gram, map_tasks
 from .._svm.dual import project_dual
 
 # %% ../../nbs/1_paper/09_extragradient.ipynb #2e556f84
@@ -52,7 +52,7 @@ def step(problem: Problem, start: Point, slope: Point, tau: float, sigma: float,
         return project_dual(alpha + sigma * unit**2 * (1 - task.y * scores), task.y, task.cost, unit)
 
     weights = shrink([W + tau * V for W, V in zip(start.weights, slope.V, strict=True)], tau)
-    alphas = problem.map(ascend, start.alphas, slope.scores, units)
+    alphas = map_tasks(problem, ascend, start.alphas, slope.scores, units)
     return Point(weights, alphas, problem.forward(weights), problem.adjoint(alphas))
 
 # %% ../../nbs/1_paper/09_extragradient.ipynb #06bd3143

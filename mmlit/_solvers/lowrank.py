@@ -11,7 +11,7 @@ import numpy as np
 from .._core.rows import Array
 from .certificate import best_mixture, feasible, lower_bound, polish
 from .descent import Slope, SVMs, descend
-from .problem import Callback, Problem, Record, Solution, gram
+from .problem import Callback, Problem, Record, Solution, gram, map_tasks
 
 # %% ../../nbs/2_faster/04_lowrank.ipynb #0afb1982
 def solve_and_certify(svms: SVMs, L: Array, record: Record, diagonal: bool) -> tuple[float, Array, float]:
@@ -22,7 +22,7 @@ def solve_and_certify(svms: SVMs, L: Array, record: Record, diagonal: bool) -> t
     model = polish(problem, factors, svms.scores(), norm, M)
     if model.objective < record.objective:
         model = model._replace(weights=[U @ L.T for U in model.weights])
-    alphas = problem.map(feasible, [fit.alpha for fit in svms.fits])
+    alphas = map_tasks(problem, feasible, [fit.alpha for fit in svms.fits])
     G = gram(problem.adjoint(alphas))
     bound = lower_bound(alphas, G, diagonal)
     record.offer(model, bound)
