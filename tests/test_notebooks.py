@@ -13,7 +13,7 @@ NOTEBOOKS = sorted(path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints"
 MACHINE_PATH = re.compile(
     r"(?<![\w.~/])/(?:home|Users|root|work|tmp|private|var/folders|opt|usr)/[\w.-]+|site-packages|[A-Z]:\\Users"
 )
-MISSING_EXTRA = re.compile(r"No module named '(openpyxl|anndata|dask|distributed)'")
+MISSING_EXTRA = re.compile(r"No module named '(openpyxl|anndata|h5py|biom|pyarrow|skops|dask|distributed)'")
 
 each_notebook = pytest.mark.parametrize(
     "path", NOTEBOOKS, ids=[path.relative_to(NBS).with_suffix("").as_posix() for path in NOTEBOOKS]

@@ -14,6 +14,8 @@ def test_import_loads_no_heavy_or_optional_library():
         "IPython",
         "dask",
         "anndata",
+        "biom",
+        "h5py",
         "openpyxl",
         "nbdev",
         "fastcore",
