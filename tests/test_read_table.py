@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from scipy.io import mmwrite
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -675,3 +676,14 @@ def test_real_files_read_correctly(name, label, labels, shape, total, sizes):
     assert sizes is None or np.unique(table.y, return_counts=True)[1].tolist() == sizes
     if name.startswith("moving"):  # its ids hold the answer: lane 1 is the gut
         assert [sample.startswith("L1") for sample in table.sample_ids] == (table.y == "gut").tolist()
+
+
+@pytest.mark.parametrize("content", ["a,b,label\n1,,0.5\n2,3,2.25\n", "0.5 1:1 2:nan\n2.25 1:2 2:3\n"])
+def test_gaps_are_kept_on_request_and_fractional_labels_are_floats(write, content):
+    with pytest.raises(ValueError, match="missing='keep'"):
+        read_table(write(content), label="label")
+    table = read_table(write(content), label="label", missing="keep")
+    regressor = LinearRegression().fit(table.to_frame().fillna(0).iloc[:, ::-1], table.y)
+    aligned = align(read_table(write(content), label="label", missing="keep", like=regressor), regressor)
+    np.testing.assert_array_equal(aligned.to_frame(), [[np.nan, 1], [3, 2]])
+    assert table.y.dtype == float and table.y.tolist() == [0.5, 2.25]

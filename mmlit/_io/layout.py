@@ -143,7 +143,7 @@ def _check_values(
         first = place(*np.argwhere(bad)[0])
         what = f"{len(texts):,} missing values, from {first}" if texts[1:] else f"a missing value at {first}"
         if missing == "error":
-            raise ValueError(f"{what}; fill it in, or set missing='zero' if it means zero")
+            raise ValueError(f"{what}; set missing='keep' to keep gaps, or missing='zero' if they mean zero")
         X[bad] = 0 if missing == "zero" else np.nan
         notes.append(f"Read as {'zero' if missing == 'zero' else 'NaN'}: {what}.")
 

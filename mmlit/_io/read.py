@@ -61,7 +61,7 @@ def _label_sheet(path: Path, label: str | None, encoding: str | None, notes: lis
 _CHOICES = {
     "samples": (None, "rows", "columns"),
     "decimal": (None, ".", ","),
-    "missing": ("error", "zero", "nan"),
+    "missing": ("error", "keep", "zero", "nan"),
 }
 
 
@@ -99,7 +99,7 @@ def _finish_matrix(table: Table, hints: Hints, notes: list[str]) -> Table:
     if bad.any():
         at = np.argwhere(bad)[0]
         i, j = (np.searchsorted(X.indptr, at[0], "right") - 1, X.indices[at[0]]) if sp.issparse(X) else at
-        remedy = "; set missing='zero' if that means zero" if np.isnan(X[i, j]) else ""
+        remedy = "; set missing='keep' to keep gaps, or missing='zero'" if np.isnan(X[i, j]) else ""
         feature, sample = table.feature_names[j], table.sample_ids[i]
         raise ValueError(f"feature {feature!r} of sample {sample!r} is {X[i, j]}{remedy}")
     if hints.missing == "zero" and (blank := np.isnan(values)).any():
@@ -220,8 +220,8 @@ def read_table(
         The column that names the file's rows.
     exclude, include : str or list of str
         Numeric columns that are metadata, and columns that are features although they look like ids.
-    missing : {"error", "zero", "nan"}
-        What an empty or NA value becomes.
+    missing : {"error", "keep", "zero"}
+        What an empty or NA value becomes. "keep" keeps it as NaN; "nan" is another name for that.
     like : fitted estimator or Table, optional
         Its feature names show which way round this file is.
     header : int or False, optional
