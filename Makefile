@@ -9,7 +9,8 @@ RUN := PATH="$(BIN):$(CURDIR)/.tools/bin:$$PATH"
 INSTALL := "$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --constraint requirements.lock
 METADATA := pyproject.toml settings.ini setup.py requirements.lock
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
-RERUN := MMLIT_RERUN=1 $(if $(DATA),MMLIT_DATA="$(abspath $(DATA))")
+RERUN ?= 1
+MEASURE := $(ONE_THREAD) MMLIT_RERUN=$(RERUN) $(if $(DATA),MMLIT_DATA="$(abspath $(DATA))")
 EXTRAS = $(shell sed -n '/^\[extras\]/,$$s/^\([a-z0-9]*\) *=.*/\1/p' settings.ini | paste -sd, -)
 SAVE := $(RUN) python nbs/_tools/run.py
 
@@ -55,10 +56,10 @@ lint: $(VENV)/.dev ## Run ruff on everything and mypy on the package
 	@$(RUN) mypy
 
 reproduce: $(VENV)/.dev ## Rerun the paper's experiments; DATA=folder adds the data sets in it
-	@$(RERUN) $(SAVE) $(or $(NB),nbs/experiments/*.ipynb)
+	@$(MEASURE) $(SAVE) $(or $(NB),nbs/experiments/*.ipynb)
 
 benchmark: $(VENV)/.dev ## Rerun the benchmarks; takes DATA=folder, and NB="nbs/..." for just some
-	@$(RERUN) $(SAVE) $(or $(NB),nbs/benchmarks/*.ipynb)
+	@$(MEASURE) $(SAVE) $(or $(NB),nbs/benchmarks/*.ipynb)
 
 setup: $(VENV)/.dev ## Only install the package, its extras and the development tools
 

@@ -10,6 +10,7 @@ import json
 import os
 import platform
 import re
+import subprocess
 from collections.abc import Callable, Iterable
 from datetime import date
 from importlib.metadata import version
@@ -41,13 +42,20 @@ def load(name: str) -> pd.DataFrame:
     return pd.DataFrame([record["case"] | record["values"] for record in records])
 
 # %% ../../nbs/source/measuring/store.ipynb #0d87bfe9
+def _git(*arguments: str) -> str:
+    here = str(files("mmlit"))
+    return subprocess.run(["git", *arguments], cwd=here, capture_output=True, text=True).stdout.strip()
+
+
 def _setting() -> Record:
-    """Today's date, and this machine's hardware and software."""
+    """The package's commit, today's date, and this machine's hardware and software."""
+    commit = _git("rev-parse", "--short", "HEAD") if _git("ls-files", "__init__.py") else "unknown"
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     processor = model[1] if model else platform.processor() or platform.machine()
     packages = [f"{name} {version(name)}" for name in ("mmlit", "numpy", "scipy", "scikit-learn", "numba")]
     return {
+        "commit": commit + "+" * bool(_git("status", "--porcelain", "*.py")),
         "date": date.today().isoformat(),
         "hardware": f"{processor}, {os.cpu_count()} cores, {platform.system()}",
         "versions": ", ".join([f"Python {platform.python_version()}", *packages]),
@@ -55,9 +63,12 @@ def _setting() -> Record:
 
 
 def provenance(name: str) -> str:
-    """A sentence for each setting in which some of the stored results were measured."""
-    sentence = "Measured on {date} ({hardware}) with {versions}."
-    return " ".join(sentence.format(**setting) for setting in _read(name)["settings"])
+    """A sentence for each machine on which some of the stored results were measured."""
+    settings = pd.DataFrame(_read(name)["settings"]).groupby(["date", "hardware", "versions"])["commit"]
+    return " ".join(
+        f"Measured on {day} at commit {', '.join(commits)} ({hardware}) with {versions}."
+        for (day, hardware, versions), commits in settings
+    )
 
 # %% ../../nbs/source/measuring/store.ipynb #7f541247
 def _key(case: Record) -> str:
@@ -78,16 +89,16 @@ def _merge(name: str, method: str, new: list[Record]) -> None:
     draft.replace(_path(name))
 
 
-def _measured(measure: Callable[..., Record], case: Record) -> str:
+def _measured(measure: Callable[..., Record], case: Record, setting: Record) -> str:
     """One record as a line of JSON, with NumPy's types made plain and six significant digits kept."""
     text = json.dumps(measure(**case), default=lambda value: value.tolist())
     values = json.loads(text, parse_float=lambda digits: float(f"{float(digits):.6g}"))
-    return json.dumps({"case": case, "values": values, "setting": _setting()})
+    return json.dumps({"case": case, "values": values, "setting": setting})
 
 # %% ../../nbs/source/measuring/store.ipynb #02a5355c
 def rerun_requested() -> bool:
     """Whether the notebooks should measure again."""
-    return os.environ.get("MMLIT_RERUN") == "1"
+    return os.environ.get("MMLIT_RERUN") in ("1", "all")
 
 
 def _journal_records(journal: Path) -> list[Record]:
@@ -98,21 +109,30 @@ def _journal_records(journal: Path) -> list[Record]:
 
 
 def record(
-    name: str, cases: Iterable[Record], measure: Callable[..., Record], *, method: str, n_jobs: int = 1
+    name: str,
+    cases: Iterable[Record],
+    measure: Callable[..., Record],
+    *,
+    method: str,
+    n_jobs: int = 1,
+    keep: Callable[[Record], bool] | None = None,
 ) -> None:
-    """If MMLIT_RERUN=1, store `measure(**case)` for each case, in `n_jobs` processes. `method` says how."""
+    """In a rerun, store `measure(**case)` for each case, in `n_jobs` processes. `method` says how."""
     if not rerun_requested():
         return
     journal = _path(name).with_suffix(".journal")
     journal.parent.mkdir(parents=True, exist_ok=True)
     journal.touch()
     done = {_key(entry["case"]) for entry in _journal_records(journal)}
+    if keep and os.environ["MMLIT_RERUN"] != "all":
+        done |= {_key(entry["case"]) for entry in _read(name)["records"] if keep(entry["case"])}
+    setting = _setting()
     only = re.compile(os.environ.get("MMLIT_ONLY", ""))
     todo = (
         case for case in cases if _key(case) not in done and only.search(" ".join(map(str, case.values())))
     )
     parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs")
-    for line in parallel(delayed(_measured)(measure, case) for case in todo):
+    for line in parallel(delayed(_measured)(measure, case, setting) for case in todo):
         with journal.open("a", encoding="utf-8") as file:
             file.write(line + "\n")
     if finished := _journal_records(journal):
