@@ -29,11 +29,9 @@ class MatrixMixtureSVC(PaperSVC):
     """Hyperplanes on all the mappings at once, tied together by a matrix M."""
 
     def _adopt(self, solution: Solution, weights: Array) -> None:
-        self.weights_, self.mixture_matrix_, self.lower_bound_ = (
-            weights,
-            solution.mixture,
-            solution.lower_bound,
-        )
+        self.weights_ = weights
+        self.mixture_matrix_ = solution.mixture
+        self.lower_bound_ = solution.lower_bound
         m = self._curve_weights()
         self.curve_share_ = float(m @ self.mixture_matrix_ @ m / (m @ m))
 
@@ -61,8 +59,9 @@ class ConvexMappingSVC(MatrixMixtureSVC):
     ----------
     mappings : Ramps, Powers or list, default=None
         The base mappings; None means `Ramps()`. A list holds callables or transformers of equal output width.
-    C : float, default=1.0
+    C : float or "learn", default=1.0
         The weight of the hinge loss against half the squared nuclear norm of W.
+        "learn" chooses it on five held-out folds, and then fits all rows.
     solver : {"lowrank", "extragradient", "sdp"}, default="lowrank"
         All three solve the same problem. "lowrank" is the fastest; "sdp" is a reference for small problems.
         Only "extragradient" fits a Dask array.
@@ -87,7 +86,7 @@ class ConvexMappingSVC(MatrixMixtureSVC):
         The primal value of the model, and a proven lower bound. The optimum lies between them.
     curve_, curve_share_ : callable and float
         One curve that summarises M, and the fraction of its trace along that curve. Predictions use all of M.
-    n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
+    C_, n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
         As in `GreedyMappingSVC`.
     """
 
@@ -95,7 +94,7 @@ class ConvexMappingSVC(MatrixMixtureSVC):
         self,
         mappings: Any = None,
         *,
-        C: float = 1.0,
+        C: float | str = 1.0,
         solver: str = "lowrank",
         tol: float = 1e-3,
         max_iter: int = 10000,
@@ -103,14 +102,22 @@ class ConvexMappingSVC(MatrixMixtureSVC):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self.mappings, self.C, self.solver = mappings, C, solver
-        self.tol, self.max_iter = tol, max_iter
-        self.class_weight, self.n_jobs, self.verbose = class_weight, n_jobs, verbose
+        self.mappings = mappings
+        self.C = C
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def _solve(self, problem: Problem, mappings: Mappings, callback: Callback) -> Solution:
         solvers = {"lowrank": solve_lowrank, "extragradient": solve_extragradient, "sdp": solve_sdp}
         solve = check_choice("solver", self.solver, solvers)
         return solve(problem, tol=self.tol, max_iter=self.max_iter, callback=callback)
+
+    def _solve_roughly(self, problem: Problem, mappings: Mappings, tol: float) -> Solution:
+        return solve_lowrank(problem, tol=tol)  # all three solvers have the same optimum
 
     def _fits_dask(self) -> bool:
         return self.solver == "extragradient"
@@ -126,8 +133,9 @@ class KernelMixtureSVC(MatrixMixtureSVC):
     ----------
     mappings : Ramps, Powers or list, default=None
         The base mappings; None means `Ramps()`. A list holds callables or transformers of any output widths.
-    C : float, default=1.0
+    C : float or "learn", default=1.0
         The weight of the hinge loss against half the squared sum of the mappings' weight norms.
+        "learn" chooses it on five held-out folds, and then fits all rows.
     tol : float, default=1e-3
         The relative gap between `objective_` and `lower_bound_` at which to stop.
     max_iter : int, default=2000
@@ -149,7 +157,7 @@ class KernelMixtureSVC(MatrixMixtureSVC):
         The primal value of the model, and a proven lower bound. The optimum lies between them.
     curve_, curve_share_ : callable and float
         One curve that summarises M, and the fraction of its trace along that curve. Predictions use all of M.
-    n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
+    C_, n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
         As in `GreedyMappingSVC`.
     """
 
@@ -159,18 +167,26 @@ class KernelMixtureSVC(MatrixMixtureSVC):
         self,
         mappings: Any = None,
         *,
-        C: float = 1.0,
+        C: float | str = 1.0,
         tol: float = 1e-3,
         max_iter: int = 2000,
         class_weight: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self.mappings, self.C, self.tol, self.max_iter = mappings, C, tol, max_iter
-        self.class_weight, self.n_jobs, self.verbose = class_weight, n_jobs, verbose
+        self.mappings = mappings
+        self.C = C
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def _solve(self, problem: Problem, mappings: Mappings, callback: Callback) -> Solution:
         return solve_kernel_mixture(problem, tol=self.tol, max_iter=self.max_iter, callback=callback)
+
+    def _solve_roughly(self, problem: Problem, mappings: Mappings, tol: float) -> Solution:
+        return solve_kernel_mixture(problem, tol=tol)
 
     def _curve_weights(self) -> Array:
         return self.mixture_matrix_.diagonal()

@@ -16,7 +16,7 @@ from .._core.training import TrainingSet
 
 # %% ../../nbs/2_faster/07_knots.ipynb #9dce6420
 def value_masses(training_sets: Sequence[TrainingSet], most: int = 2**20) -> tuple[Array, Array, bool]:
-    """Return the sorted distinct non-zero values, their weights, and whether any zero occurs."""
+    """Return the sorted distinct non-zero values, their weights, and whether any zero occurs. NaN is skipped."""
     blocks, has_zero = [], False
     for training in training_sets:
         lengths = np.diff(training.X.indptr)[training.rows]
@@ -30,7 +30,8 @@ def value_masses(training_sets: Sequence[TrainingSet], most: int = 2**20) -> tup
         heavy, extra = X[weight > least], weight[weight > least] - least
         places = np.searchsorted(values, heavy.data)
         mass += np.bincount(places, np.repeat(extra, np.diff(heavy.indptr)), len(values))
-    return values, mass, has_zero
+    present = ~np.isnan(values)
+    return values[present], mass[present], has_zero
 
 # %% ../../nbs/2_faster/07_knots.ipynb #f1396fc9
 def tied_quantiles(values: Array, mass: Array, n: int) -> Array:
