@@ -51,11 +51,12 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
     ----------
     estimators_ : list
         A fitted classifier for each task, which can be used on its own.
-    objective_, lower_bound_, mixture_, mixture_matrix_, curve_, n_iter_, history_
+    C_, objective_, lower_bound_, mixture_, mixture_matrix_, curve_, n_iter_, history_
         Those of the joint model, where `estimator` has them.
     """
 
     _JOINT = (
+        "C_",
         "objective_",
         "lower_bound_",
         "mixture_",
@@ -84,7 +85,7 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
             A matrix and its labels for each task. Tasks may differ in rows and classes and, if the mappings
             are elementwise, in columns.
         sample_weight, groups : list, default=None
-            An array, or None, for each task. Only `MonotoneSVC` takes groups.
+            An array, or None, for each task. Groups need `MonotoneSVC` or `C="learn"`.
 
         Returns
         -------
