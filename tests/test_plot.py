@@ -203,7 +203,7 @@ def mixing(estimator):
         (lambda m: plot_curve(GridSearchCV(m, {})), TypeError, "refit=True"),
         (lambda m: plot_curve([]), ValueError, "empty"),
         (lambda m: plot_curve(m, xscale="sqrt"), ValueError, "xscale must be"),
-        (lambda m: plot_curve(m, X * np.nan), ValueError, "NaN at row 0"),
+        (lambda m: plot_curve(m, X * np.inf), ValueError, "infinity at row 0"),
         (lambda m: plot_curve(m, ax="left"), ValueError, "ax must be"),
         (lambda m: plot_curve(mixing(GreedyMappingSVC)), ValueError, "elementwise"),
         (lambda m: plot_boundary(mixing(GreedyMappingSVC), X, y), ValueError, "plane"),

@@ -28,8 +28,9 @@ from .static import Tour
 from .._mappings.curves import signed_power
 from .._mappings.mappings import Powers, Ramps
 from .._plots.boundary import draw_points, plane, scores_on
-from .._plots.common import checked, colour
+from .._plots.common import colour
 from .._plots.curve import draw_curve
+from .._plots.inspection import checked
 from ..datasets import make_distorted, true_curve
 
 # %% ../../nbs/source/explore/compare.ipynb #081db74d

@@ -20,7 +20,8 @@ from .._core.checks import check_count, check_labels, check_matrix
 from .._core.rows import Array, Matrix
 from .._estimators.greedy import GreedyMappingSVC
 from .._mappings.curves import signed_power
-from .._plots.common import Scale, checked
+from .._plots.common import Scale
+from .._plots.inspection import checked
 from ..datasets import make_distorted
 
 # %% ../../nbs/source/explore/data.ipynb #8cbbc472

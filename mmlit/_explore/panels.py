@@ -23,8 +23,9 @@ from sklearn.utils.extmath import randomized_svd, safe_sparse_dot
 from .._core.rows import Array
 from .data import Data
 from .._plots.boundary import draw_mapped, draw_points, draw_raw
-from .._plots.common import Scale, checked, colour, plain
-from .._plots.curve import draw_histogram, frame_curves, values_of
+from .._plots.common import Scale, colour, plain
+from .._plots.curve import draw_histogram, frame_curves
+from .._plots.inspection import checked, values_of
 
 # %% ../../nbs/source/explore/panels.ipynb #2ab3da58
 INCHES = 2.9
