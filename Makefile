@@ -58,14 +58,14 @@ lint: $(VENV)/.dev ## Run ruff on everything and mypy on the package
 reproduce: $(VENV)/.dev ## Rerun the paper's experiments; DATA=folder adds the data sets in it
 	@$(MEASURE) $(SAVE) $(or $(NB),nbs/experiments/*.ipynb)
 
-benchmark: $(VENV)/.dev ## Rerun the benchmarks; takes DATA=folder, and NB="nbs/..." for just some
+benchmark: $(VENV)/.bench ## Rerun the benchmarks; takes DATA=folder, NB="nbs/..." for just some, and RERUN=all
 	@$(MEASURE) $(SAVE) $(or $(NB),nbs/benchmarks/*.ipynb)
 
 setup: $(VENV)/.dev ## Only install the package, its extras and the development tools
 
 lock: $(VENV)/bin/uv ## Bring requirements.lock in line with the requirements; ARGS=--upgrade renews it
-	@"$(BIN)/uv" pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
-		--no-annotate --custom-compile-command "make lock" --output-file requirements.lock $(ARGS)
+	@"$(BIN)/uv" pip compile --quiet pyproject.toml --all-extras --group dev --group bench --universal \
+		--python-version 3.11 --no-annotate --custom-compile-command "make lock" --output-file requirements.lock $(ARGS)
 
 clean: ## Remove the environment, the tools and everything built
 	rm -rf .venv .tools _docs _proc build dist mmlit.egg-info .mypy_cache .pytest_cache .ruff_cache
@@ -89,6 +89,11 @@ $(VENV)/.lab: $(METADATA) | $(VENV)/bin/uv
 $(VENV)/.dev: $(METADATA) | $(VENV)/bin/uv
 	@echo "Installing mmlit, its extras and the development tools"
 	@$(INSTALL) --editable ".[$(EXTRAS)]" --group dev
+	@touch $@
+
+$(VENV)/.bench: $(VENV)/.dev
+	@echo "Installing LightGBM"
+	@$(INSTALL) --group bench
 	@touch $@
 
 .tools/bin/quarto: | $(VENV)/bin/uv

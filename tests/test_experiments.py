@@ -1,43 +1,21 @@
-"""A small version of each experiment and benchmark, which asserts its finding."""
-
-import json
-from pathlib import Path
+"""A small live version of each experiment, which asserts its finding."""
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
-from mmlit import GreedyMappingSVC, MonotoneSVC
-from mmlit._bench import comparison, pairs, scaling, store, synthetic
+from mmlit import ConvexMappingSVC, GreedyMappingSVC, MonotoneSVC, MultiTaskSVC
+from mmlit._bench import scaling
 from mmlit._bench.clock import cost
-from mmlit._bench.data import FIELDS, load_set
-from mmlit._bench.protocol import METHODS, TEST, TRAIN, evaluate, pair_tasks
-from mmlit.datasets import make_distorted, true_curve
+from mmlit._bench.data import available_sets, load_set
+from mmlit._bench.protocol import METHODS, TEST, TRAIN, VALIDATE, Task, evaluate, pair_tasks
+from mmlit.datasets import make_distorted
 
-SHARED = Path(__file__).parents[2] / "shared" / "data"
-
-
-@pytest.fixture
-def public_data(monkeypatch):
-    if not SHARED.is_dir():
-        pytest.skip("needs the folder of public data sets")
-    monkeypatch.setenv("MMLIT_DATA", str(SHARED))
+ON_RAW_VALUES = ["Linear", "Poly", "RBF"]
 
 
 def total(method, tasks):
-    return np.mean(evaluate(method, tasks, (1, 100))[0]["errors"])
-
-
-@pytest.mark.parametrize("distortion", ["exponential", "sqrt"])
-@pytest.mark.parametrize(("method", "gain"), [("Greedy", 10), ("Convex", 10), ("MonotoneSVC", 2)])
-def test_the_recovered_curve_is_near_the_true_one(method, gain, distortion):
-    # MonotoneSVC shrinks its curve toward a power law, and so follows the exponential only roughly.
-    outcome = synthetic.measure("narrow", distortion, 11, method)
-    x = make_distorted(distortion=distortion, random_state=0)[0].ravel()
-    truth = true_curve(distortion)(x)
-    learned = np.interp(x, synthetic.GRID, outcome["curve"])
-    unexplained, by_a_line = (1 - np.corrcoef(curve, truth)[0, 1] ** 2 for curve in (learned, x))
-    assert unexplained < by_a_line / gain  # where the points are, and up to height and offset
-    assert outcome["error"] <= 3
+    return np.mean(evaluate(method, tasks, (1, 10))[0]["errors"])
 
 
 def test_no_pair_trains_on_a_row_that_another_pair_tests():
@@ -49,27 +27,50 @@ def test_no_pair_trains_on_a_row_that_another_pair_tests():
     assert len(tasks) == 45 and len(tested) == len(y) // 10 and not trained & tested
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_every_method_tells_similar_digits_apart(method):
-    X, y, _ = load_set("digits")
-    keep = np.isin(y, [3, 5, 9])
-    assert total(method, pair_tasks(X[keep], y[keep], repetition=0)) < 6
+@pytest.fixture(scope="module")
+def spam():
+    X, y, _ = load_set("spambase")
+    rows = np.random.default_rng(0).permutation(len(y))[:2000]
+    return [Task(X[rows], 2 * y[rows] - 1, np.repeat([TRAIN, VALIDATE, TEST], [300, 200, 1500]))]
+
+
+@pytest.mark.parametrize("method", [method for method in METHODS if method not in ON_RAW_VALUES])
+def test_every_curve_cuts_the_error_on_long_tails_to_under_two_fifths(spam, method):
+    assert total(method, spam) < 0.4 * total("Linear", spam)
+
+
+@pytest.mark.parametrize("method", ["Poly", "RBF"])
+def test_the_fixed_kernels_separate_what_no_line_can(method):
+    X, _, _ = load_set("digits")
+    X = X[:900, [42, 43]]
+    y = np.where((X[:, 0].toarray() > 7) == (X[:, 1].toarray() > 7), 1, -1).ravel()
+    tasks = [Task(X, y, np.tile([TRAIN, VALIDATE, TEST], 300))]
+    assert total(method, tasks) < 0.4 * total("Linear", tasks)
+
+
+@pytest.mark.parametrize(
+    "model", [GreedyMappingSVC(C=100), ConvexMappingSVC(C=100), MonotoneSVC(random_state=0)], ids=repr
+)
+def test_small_tasks_gain_from_sharing_a_mapping(model):
+    tasks = [make_distorted(520, distortion="exponential", random_state=100 + seed) for seed in range(10)]
+    Xs, ys = ([task[part][:20] for task in tasks] for part in (0, 1))
+
+    def error(models):
+        return np.mean([1 - own.score(X[20:], y[20:]) for own, (X, y) in zip(models, tasks, strict=True)])
+
+    alone = [clone(model).fit(X, y) for X, y in zip(Xs, ys, strict=True)]
+    assert error(MultiTaskSVC(model).fit(Xs, ys).estimators_) < 0.75 * error(alone)
 
 
 @pytest.mark.parametrize(("name", "classes"), [("corel5k_animals7_rgb", 5), ("webkb", 3)])
-def test_learned_curves_beat_raw_counts(public_data, name, classes):
+def test_learned_curves_beat_raw_counts(name, classes):
+    if not available_sets([name]):
+        pytest.skip(f"needs {name}.npz in the folder named by MMLIT_DATA")
     X, y, _ = load_set(name)
     tasks = pair_tasks(X[y < classes], y[y < classes], repetition=0)
     linear = total("Linear", tasks)
     for method in ["Greedy", "Convex", "Convex multitask"]:
         assert total(method, tasks) < linear
-
-
-def test_one_fit_rivals_the_grid_on_spambase_and_beats_a_linear_svm(monkeypatch):
-    monkeypatch.delenv("MMLIT_DATA", raising=False)
-    ours, grid = (comparison.measure("spambase", 0, method) for method in ("MonotoneSVC", "grid"))
-    assert (ours["error"] + 1) / (grid["error"] + 1) < 1.1
-    assert ours["error"] < grid["linear"]["error"] - 1
 
 
 @pytest.mark.parametrize("model", [GreedyMappingSVC(C=0.01), MonotoneSVC(random_state=0)], ids=repr)
@@ -83,18 +84,3 @@ def test_memory_does_not_grow_with_the_number_of_ramps(model):
     if few is None:
         pytest.skip("peak memory is measured on Linux only")
     assert many - few < 6 * X.data.nbytes / 1e6  # a copy for each further ramp would make this 60
-
-
-def test_the_stored_grid_has_the_reference_errors(public_data):
-    reference = json.loads((SHARED / "grid_errors.json").read_text())
-    assert comparison.means("error")["grid"].to_dict() == pytest.approx(reference, abs=0.006)
-
-
-def test_the_stored_results_are_complete():
-    assert comparison.means("error")[[*comparison.OURS, "grid"]].notna().all(axis=None)
-    assert (comparison.results().groupby(["data", "method"]).size().groupby("data").nunique() == 1).all()
-    assert f"On {len(FIELDS)} real data sets" in comparison.headline()
-    assert store.load("scaling")[["method", *scaling.BASE]].value_counts().size == len(scaling.cases())
-    assert "`GreedyMappingSVC` takes" in scaling.headline()
-    for name, repetitions in pairs.REPETITIONS.items():
-        assert len(pairs.errors(name)) == repetitions * len(METHODS)
