@@ -15,6 +15,7 @@ import numpy as np
 import scipy.sparse as sp
 from dask.delayed import delayed
 from sklearn import get_config
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.checks import check_matrix
@@ -25,7 +26,7 @@ from .blocks import Held, check_dask_array, renumbered, side_by_side
 def empty_result(model: Any, method: str, X: Matrix) -> Matrix:
     """What `method` returns for no rows, in the container of `X`."""
     if method == "predict":
-        return model.classes_[:0]
+        return model.classes_[:0] if is_classifier(model) else np.empty(0)
     if method == "transform":
         return like_input(sp.csr_array((0, model.coef_.shape[1])), X)
     two_sided = method == "decision_function" and len(model.classes_) == 2

@@ -15,12 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.rows import Array
-from .._core.training import TrainingSet
+from .._core.training import TrainingSet, strata
 from .._svm.lanes import LANES
 
 # %% ../../nbs/3_monotone/06_folds.ipynb #87e23414
 def stratified_sample(labels: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Return about `most` sorted row numbers, and the factor on each one's weight that restores the class shares."""
+    labels = strata(labels)
     if len(labels) <= most:
         return np.arange(len(labels)), np.ones(len(labels))
     sizes = np.bincount(labels)
@@ -45,16 +46,17 @@ def default_plan(n_planes: int) -> Plan:
 
 
 def dealt_splits(
-    labels: Array, units: Array, n_folds: int, repeats: int, rng: np.random.Generator
+    labels: Array, groups: Array, n_folds: int, repeats: int, rng: np.random.Generator
 ) -> Iterator[Array]:
-    """Yield a mask of the held-out rows for each fold. Rows with the same number in `units` stay together."""
-    _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)
+    """Yield a mask of the held-out rows for each fold. Rows with the same number in `groups` stay together."""
+    labels = strata(labels)
+    _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
     n_folds = min(n_folds, len(first))
     for _ in range(repeats):
         order = rng.permutation(len(first))
         fold = np.empty(len(first), dtype=int)
         fold[order[np.argsort(labels[first][order], kind="stable")]] = np.arange(len(first)) % n_folds
-        yield from (fold[unit_of] == k for k in range(n_folds))
+        yield from (fold[group_of] == k for k in range(n_folds))
 
 # %% ../../nbs/3_monotone/06_folds.ipynb #47d8ccd9
 COMMON = 5
@@ -79,7 +81,7 @@ class Folds:
     weight: Array  # n
     train: Array  # n × folds
     held: Array  # n × folds
-    unit: float  # the caller's weight of one observation
+    observation: float  # the caller's weight of one observation
 
 
 def make_folds(
@@ -101,9 +103,11 @@ def make_folds(
         train, held = split_shares(training, plan, chosen)
         counted = counted_copies(training, chosen, (train * held).any(axis=1))
         copies = np.ones(len(chosen)) if counted is None else counted
-    unit = weight.sum() / np.where(copies >= COMMON, copies, 1).sum()
-    weight = weight / unit
-    return Folds(training.rows[chosen], weight, train * weight[:, None], held * weight[:, None], float(unit))
+    observation = weight.sum() / np.where(copies >= COMMON, copies, 1).sum()
+    weight = weight / observation
+    return Folds(
+        training.rows[chosen], weight, train * weight[:, None], held * weight[:, None], float(observation)
+    )
 
 # %% ../../nbs/3_monotone/06_folds.ipynb #01a67ba2
 MOST_FOLDS = 1000

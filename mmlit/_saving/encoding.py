@@ -21,6 +21,7 @@ from .._estimators.convex import ConvexMappingSVC, KernelMixtureSVC
 from .._estimators.greedy import GreedyMappingSVC
 from .._estimators.monotone import MonotoneSVC
 from .._estimators.multitask import MultiTaskSVC
+from .._estimators.regressor import MonotoneSVR
 from .._heldout.features import Features
 from .._mappings.curves import PiecewiseLinear, PowerSum
 from .._mappings.mappings import Powers, Ramps
@@ -31,6 +32,7 @@ MODELS: dict[str, Any] = {
     "ConvexMappingSVC": ConvexMappingSVC,
     "KernelMixtureSVC": KernelMixtureSVC,
     "MonotoneSVC": MonotoneSVC,
+    "MonotoneSVR": MonotoneSVR,
     "MultiTaskSVC": MultiTaskSVC,
 }
 _SPLITTERS = """KFold StratifiedKFold GroupKFold StratifiedGroupKFold RepeatedKFold RepeatedStratifiedKFold
