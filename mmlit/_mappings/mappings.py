@@ -20,7 +20,7 @@ from .._core.rows import Array, as_csr, map_values
 from .._core.training import TrainingSet
 from .basis import Basis, StackBasis
 from .curves import PiecewiseLinear, PowerSum, ramp_curve, signed_power
-from .knots import check_knots, choose_knots
+from .knots import check_knots, choose_knots, column_ranges, warn_if_flattened
 from .ramps import RampBasis
 
 # %% ../../nbs/source/estimators/mappings.ipynb #67514f2e
@@ -60,7 +60,7 @@ class Ramps(Mappings):
     ----------
     n_ramps : int, default=10
         The number of ramps, at most 1000. The knots go at quantiles of the non-zero values. Data with few
-        distinct values get a knot at each, and so fewer ramps.
+        distinct values get a knot at each, and so fewer ramps. A column in another unit gets knots of its own.
     knots : array-like of shape (J + 1,), default=None
         Strictly increasing knots to use instead; `n_ramps` is then ignored.
 
@@ -79,6 +79,7 @@ class Ramps(Mappings):
             self.knots_ = check_knots(self.knots)
             if len(self.knots_) > MOST_RAMPS + 1:
                 raise ValueError(f"At most {MOST_RAMPS + 1} knots are supported, got {len(self.knots_)}.")
+            warn_if_flattened([column_ranges(training) for training in training_sets], self.knots_)
         elif isinstance(self.n_ramps, Integral) and 1 <= self.n_ramps <= MOST_RAMPS:
             self.knots_ = choose_knots(training_sets, int(self.n_ramps))
         else:
