@@ -60,7 +60,7 @@ def learn_C(
     weights = []
     for training in training_sets:
         folds = make_folds(training, Plan(N_FOLDS), MOST_PATH_ROWS, np.random.default_rng(0))
-        weight = folds.unit
+        weight = folds.observation
         basis = mappings._basis(training.fetch(folds.rows))
         whole = one_vs_rest(basis, training.labels[folds.rows], weight * folds.weight)
         tasks += whole
