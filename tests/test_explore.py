@@ -1,18 +1,22 @@
 """The explorers take any data, hand back real models, and survive bad settings. No browser is needed."""
 
 import pickle
+import re
 
+import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from matplotlib.colors import to_hex
 from sklearn.datasets import load_wine
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
-from mmlit import MultiTaskSVC
+from mmlit import MonotoneSVC, MultiTaskSVC, Ramps
 from mmlit._explore.compare import own_tasks, with_noise
 from mmlit._explore.data import prepare
-from mmlit.datasets import make_distorted
+from mmlit._plots.common import COLOURS
+from mmlit.datasets import load_spambase, make_distorted
 from mmlit.explore import CompareExplorer, MixExplorer, ShapeExplorer, SolverExplorer
 
 X, y = make_distorted(60, random_state=0)
@@ -58,7 +62,7 @@ def test_the_numbers_are_those_of_an_svm_on_the_sliders_curve():
 
 @pytest.fixture(scope="module")
 def shape():
-    return ShapeExplorer(X, y, n_ramps=2)
+    return ShapeExplorer(X, y, n_ramps=2, C=30)
 
 
 def test_a_bad_setting_is_a_message_and_loses_nothing(shape):
@@ -66,7 +70,8 @@ def test_a_bad_setting_is_a_message_and_loses_nothing(shape):
     shape.set(ramps=[0, 0])
     assert "Every ramp is at zero" in shape.message and "Every ramp is at zero" in shape._readout.value
     assert shape.solve().model is model and pictures(shape) == before
-    assert shape.set(preset="identity").message == ""
+    assert "mmlit-stale" in shape._readout.value
+    assert shape.set(preset="square").message == "" and "mmlit-stale" not in shape._readout.value
 
 
 @pytest.mark.parametrize(
@@ -76,6 +81,7 @@ def test_a_bad_setting_is_a_message_and_loses_nothing(shape):
         ({"C": 1, "preset": "cubic"}, "preset must be among"),
         ({"C": 1e9}, "C must be from 0.01 to 10000"),
         ({"C": "large"}, "C must be from"),
+        ({"C": 1, "tune": "yes"}, "tune must be among"),
         ({"ramps": [1, 1, 1]}, "2 numbers from 0 to 1"),
         ({"ramps": [1, np.nan]}, "2 numbers from 0 to 1"),
     ],
@@ -141,8 +147,91 @@ def test_playing_visits_the_run_from_its_start_to_its_end():
 
 
 def test_columns_in_mixed_units_get_a_fair_linear_baseline():
-    explorer = CompareExplorer(*load_wine(return_X_y=True))
-    assert explorer.numbers["scaled linear error"] < 0.1 < explorer.numbers["linear error"]
+    assert CompareExplorer(*load_wine(return_X_y=True)).numbers["scaled linear error"] < 0.1
+
+
+def long_tailed_counts():
+    """Three topics over 300 words, and one word that is used in huge bursts whatever the topic."""
+    rng = np.random.default_rng(1)
+    labels = np.tile([0, 0, 0, 1, 1, 2], 40)
+    counts = rng.poisson(rng.lognormal(-2, 0.8, (3, 300))[labels])
+    counts[:, 0] = rng.lognormal(2, 2, 240)
+    return sp.csr_array(counts), labels
+
+
+@pytest.mark.parametrize(
+    "rows", [long_tailed_counts(), load_spambase(return_X_y=True)], ids=["words", "spam"]
+)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_baselines_on_counts_are_as_good_as_scikit_learns(rows):
+    data = prepare(*rows, 150)
+    reference = data.error(data.fit(LinearSVC(random_state=0)))
+    shape = ShapeExplorer(*rows, max_rows=150).set(preset="identity")
+    assert shape.numbers["validation error"] <= reference + 0.045
+    assert shape.model.C == shape.numbers["cross-validated C"]
+    assert CompareExplorer(*rows, max_rows=150).numbers["linear error"] <= reference + 0.045
+    assert shape.set(C=10).numbers["validation error"] > reference + 0.08  # what one C for all would show
+
+
+def test_a_chosen_c_is_used_as_it_is():
+    assert ShapeExplorer(X, y, C=3).model.C == 3
+    explorer = ShapeExplorer(X, y)
+    assert explorer.controls["tune"].value
+    explorer.to_html(C=[1])
+    assert explorer.controls["tune"].value and "cross-validated C" in explorer.numbers
+    assert explorer.set(C=7).model.C == 7 and not explorer.controls["tune"].value
+
+
+def test_a_curve_that_means_nothing_is_called_so():
+    counts, labels = long_tailed_counts()
+    message = ShapeExplorer(counts, labels, C=1).solve().message
+    assert "Shuffled labels" in message and "guessing" not in message
+    assert "guessing" in ShapeExplorer(counts, np.random.default_rng(0).permutation(labels), C=1).message
+
+
+def test_the_held_out_curve_is_that_of_monotonesvc_and_a_worse_solution_is_pointed_out():
+    explorer = ShapeExplorer(*load_spambase(return_X_y=True), max_rows=300, C=100).set(preset="held-out")
+    knots = explorer.model.curve_.knots
+    model = MonotoneSVC(Ramps(knots=knots), idf=0, spread=0, row_norm=0, relevance=0, random_state=0)
+    expected = explorer._data.fit(model).curve_(knots)
+    assert explorer.model.curve_(knots) == pytest.approx(expected / expected[-1], abs=1e-6)
+    before = explorer.numbers["validation error"]
+    after = explorer.solve().numbers
+    assert after["held-out curve's error"] == before
+    assert ("error rose" in explorer.message) == (after["validation error"] > before)
+    explorer.numbers["validation error"] = 0.0
+    assert "error rose from 0.0%" in explorer.solve().message
+
+
+def text_box(explorer, name):
+    fields = (field for row in explorer.widget.children[:-2] for field in row.children)
+    return next(
+        f for f in fields if type(f) is widgets.HBox and f.children[0] is explorer.controls[name]
+    ).children[1]
+
+
+def test_typed_values_are_read_or_refused_but_never_clipped():
+    explorer = CompareExplorer().set(n_samples=20)
+    text_box(explorer, "noise").value = "10%"
+    assert explorer.controls["noise"].value == 0.1
+    for name, text, shown in [
+        ("noise", "40%", "10%"),
+        ("C", "1e9", "10"),
+        ("C", "nan", "10"),
+        ("n_tasks", "2.5", "1"),
+    ]:
+        text_box(explorer, name).value = text
+        assert f"{name} must be" in explorer.message and text_box(explorer, name).value == shown
+    assert (explorer.controls["noise"].value, explorer.controls["C"].value) == (0.1, 10)
+
+
+@pytest.mark.parametrize("explorer", [ShapeExplorer, MixExplorer, SolverExplorer])
+def test_the_legend_names_the_classes_in_colours_that_no_line_has(explorer):
+    shown = explorer(COUNTS, THREE, C=1)
+    legend = re.findall(r'color: (#\w+)">.</span> class (\w)', shown._readout.value)
+    assert legend == [(colour.lower(), label) for colour, label in zip(COLOURS, "abc", strict=False)]
+    lines = [line for panel in shown._panels for line in panel.ax.lines if line.get_linestyle() != "None"]
+    assert {to_hex(line.get_color()).upper() for line in lines}.isdisjoint(COLOURS[:6])
 
 
 def test_tasks_share_a_curve_until_the_rows_run_out():

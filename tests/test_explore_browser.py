@@ -114,6 +114,15 @@ def slider_named(explorer, name):
     return explorer.locator(".widget-slider", has=explorer.page.get_by_text(name, exact=True))
 
 
+def text_box(explorer, name):
+    return slider_named(explorer, name).locator("..").get_by_role("textbox")
+
+
+def type_into(explorer, name, text):
+    text_box(explorer, name).fill(text)
+    text_box(explorer, name).press("Enter")
+
+
 def number(explorer, name):
     return float(
         explorer.locator(".mmlit-readout div:has(> b)", has_text=name)
@@ -156,14 +165,23 @@ def play_with_compare(explorer):
     check_redraw(explorer, lambda: explorer.get_by_role("combobox").select_option("linear"))
     assert number(explorer, "linear error") < distorted
     check_redraw(explorer, lambda: click_track(slider_named(explorer, "Noise"), x=0.9))
+    check_redraw(explorer, lambda: type_into(explorer, "Noise", "10%"))
+    expect(text_box(explorer, "Noise")).to_have_value("10%")
+    type_into(explorer, "C", "1e9")
+    expect(explorer.get_by_role("alert")).to_contain_text("C must be from", timeout=PATIENCE)
+    expect(text_box(explorer, "C")).to_have_value("10")
 
 
 def flatten_the_curve(explorer):
     check_redraw(explorer, lambda: explorer.get_by_role("combobox").select_option("log"))
-    expect(slider_named(explorer, "C")).to_contain_text("3.00")  # not snapped to a step of the slider
+    expect(explorer.get_by_role("checkbox")).to_be_checked()
+    check_redraw(explorer, lambda: type_into(explorer, "C", "3"), panel=2)
+    expect(explorer.get_by_role("checkbox")).not_to_be_checked()
+    expect(text_box(explorer, "C")).to_have_value("3")  # not snapped to a step of the slider
     for handle in explorer.locator(".widget-vslider .noUi-handle").all():
         handle.press("Home")
     expect(explorer.get_by_role("alert")).to_contain_text("Every ramp is at zero", timeout=PATIENCE)
+    expect(explorer.locator("img").first).to_have_css("opacity", "0.25")
     expect(explorer).to_contain_text("subsample of 600 of your 4,601 rows")
 
 
