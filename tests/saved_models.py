@@ -39,6 +39,9 @@ def fit_examples():
         ("monotone", mmlit.MonotoneSVC(random_state=0)),
     ):
         models[f"multitask_{name}"] = mmlit.MultiTaskSVC(model).fit([X, X], [y, y == 0])
+    gappy = X.mask(rng.rand(*X.shape) < 0.1)
+    models["monotone_gaps"] = mmlit.MonotoneSVC(random_state=0).fit(gappy.assign(d=1e3 * X.d), words)
+    models["regressor"] = mmlit.MonotoneSVR(random_state=0).fit(X, y + rng.rand(36))
     return X, models
 
 
@@ -50,7 +53,7 @@ def outputs(model, X):
         }
     methods = [
         name
-        for name in ("predict", "decision_function", "predict_proba", "transform")
+        for name in ("predict", "decision_function", "predict_proba", "predict_interval", "transform")
         if hasattr(model, name)
     ]
     return {name: np.asarray(getattr(model, name)(X)).tolist() for name in methods}

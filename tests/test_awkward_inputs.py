@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import PredefinedSplit
+from sklearn.utils import get_tags
 
 from mmlit import ConvexMappingSVC, GreedyMappingSVC, KernelMixtureSVC, MonotoneSVC, Powers, Ramps
 
@@ -147,7 +148,8 @@ def test_a_constant_matrix_predicts_the_majority(model, value):
 def test_values_outside_the_training_range_act_as_its_ends(model):
     model.fit(X, y)
     beyond, ends = np.array([[1e90, -1e90, 2, 1, 0]]), np.array([[X.max(), 0, 2, 1, 0]])
-    assert np.allclose(model.decision_function(beyond), model.decision_function(ends))
+    with pytest.warns(UserWarning, match="far larger"):
+        assert np.allclose(model.decision_function(beyond), model.decision_function(ends))
 
 
 @pytest.mark.parametrize(
@@ -190,20 +192,28 @@ def out_of_bounds(container):
 @pytest.mark.parametrize(
     ("Z", "message"),
     [
-        (spoiled(np.nan), "NaN at row 7, column 3"),
         (spoiled(-np.inf, sp.csc_array), "infinity at row 7, column 3"),
         (spoiled(1e300, sp.lil_array), r"1e\+300 at row 7, column 3"),
         (out_of_bounds(sp.csr_array), "index 1000000 lies outside"),
         (out_of_bounds(sp.csc_matrix), "index 1000000 lies outside"),
         (X[:, 0], "Expected 2D array"),
     ],
-    ids=["nan", "infinity", "too large", "corrupt csr", "corrupt csc", "one-dimensional"],
+    ids=["infinity", "too large", "corrupt csr", "corrupt csc", "one-dimensional"],
 )
 def test_a_bad_matrix_is_refused_with_its_place_in_fit_and_predict(model, Z, message):
     with pytest.raises(ValueError, match=message):
         model.fit(Z, y)
     with pytest.raises(ValueError, match=message):
         model.fit(X, y).predict(Z)
+
+
+def test_a_gap_is_learned_or_refused_with_its_column_and_the_remedy(model):
+    table = pd.DataFrame(spoiled(np.nan), columns=list("abcde"))
+    if get_tags(model).input_tags.allow_nan:
+        assert np.isfinite(model.fit(table, y).decision_function(table)).all()
+    else:
+        with pytest.raises(ValueError, match="NaN at row 7, column 3.*'d'.*SimpleImputer"):
+            model.fit(table, y)
 
 
 @pytest.mark.parametrize(

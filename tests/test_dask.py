@@ -250,7 +250,7 @@ def untouchable(n_columns=D):
     ],
 )
 def test_other_solvers_refuse_without_computing(fit):
-    with pytest.raises(TypeError, match='MonotoneSVC and ConvexMappingSVC\\(solver="extragradient"\\)'):
+    with pytest.raises(TypeError, match='MonotoneSVR and ConvexMappingSVC\\(solver="extragradient"\\)'):
         fit(untouchable(), counts()[1])
 
 
@@ -283,14 +283,14 @@ def test_a_dask_data_frame_works_once_converted(fitted):
 
 def test_errors_name_the_row_of_the_whole_array(fitted):
     X, y = counts()
-    X[200, 9], model = np.nan, monotone()
+    X[200, 9], model = np.inf, monotone()
     for array in (cut(X, columns=7), unknown_sizes(X)):
-        with pytest.raises(ValueError, match="NaN at row 200, column 9"):
+        with pytest.raises(ValueError, match="infinity at row 200, column 9"):
             model.fit(array, y)
     assert not hasattr(model, "n_features_in_")
-    with pytest.raises(ValueError, match="NaN at row 200, column 9"):
+    with pytest.raises(ValueError, match="infinity at row 200, column 9"):
         fitted.predict(cut(X)).compute()
-    with pytest.raises(ValueError, match="NaN at row 50 of block 2, column 9"):
+    with pytest.raises(ValueError, match="infinity at row 50 of block 2, column 9"):
         fitted.predict(unknown_sizes(X)).compute()
     X[200, 9] = 1e60
     with pytest.raises(ValueError, match="power 2 contains .* at row 200, column 9"):

@@ -1,5 +1,6 @@
 """MonotoneSVC: the scikit-learn contract, what it learns, its options, and awkward inputs."""
 
+import os
 import pickle
 import warnings
 from pathlib import Path
@@ -23,7 +24,7 @@ from sklearn.model_selection import (
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mmlit import MonotoneSVC, MultiTaskSVC, Powers, Ramps, load, save
+from mmlit import MonotoneSVC, MonotoneSVR, MultiTaskSVC, Powers, Ramps, load, save
 from mmlit._bench.data import load_set
 from mmlit._heldout import gradient
 from mmlit._svm import lanes
@@ -44,7 +45,7 @@ def fit(X, y, sample_weight=None, groups=None, **params):
     return MonotoneSVC(**{"random_state": 0} | params).fit(X, y, sample_weight, groups)
 
 
-@parametrize_with_checks([MonotoneSVC()])
+@parametrize_with_checks([MonotoneSVC(), MonotoneSVR()])
 def test_meets_the_scikit_learn_contract(estimator, check):
     check(estimator)
 
@@ -124,6 +125,7 @@ def test_large_whole_weights_do_not_put_a_row_on_both_sides_of_a_fold():
     assert fit(X, y, 10 + y).optimistic_score_ < 0.7
 
 
+@pytest.mark.filterwarnings("ignore:X seems to be on another scale")
 def test_normalised_rows_ignore_depth():
     X, y = counts()
     model, depths = fit(X, y, normalize=True), np.random.default_rng(0).uniform(0.05, 20, (len(X), 1))
@@ -146,11 +148,9 @@ def test_a_column_outside_the_sample_still_gets_a_weight():
     assert np.isfinite(model.coef_).all() and (model.coef_[0, 30:] > 0).sum() > 20
 
 
-def test_beats_tf_idf_on_web_pages(monkeypatch):
-    folder = Path(__file__).parents[2] / "shared" / "data"
-    if not (folder / "webkb.npz").exists():
-        pytest.skip("needs the benchmark data in ../shared/data")
-    monkeypatch.setenv("MMLIT_DATA", str(folder))
+def test_beats_tf_idf_on_web_pages():
+    if not Path(os.environ.get("MMLIT_DATA", ""), "webkb.npz").exists():
+        pytest.skip("needs webkb.npz in the folder that MMLIT_DATA names")
     X, y, train = load_set("webkb")
     Z = TfidfTransformer().fit(X[train]).transform(X)
     peer = LinearSVC(random_state=0).fit(Z[train], y[train]).score(Z[~train], y[~train])
@@ -427,6 +427,7 @@ def awkward(kind):
     + ["years beside fractions", "tiny", "huge", "all negative", "an outlier", "one column"],
 )
 @pytest.mark.parametrize("feature_groups", [None, "columns"])
+@pytest.mark.filterwarnings("ignore:X seems to be on another scale")
 def test_awkward_values_are_learned(kind, feature_groups):
     X, y = awkward(kind)
     model = fit(X[:80], y[:80], feature_groups=feature_groups)

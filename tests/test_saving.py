@@ -147,10 +147,11 @@ def test_metadata_requests_are_kept(examples, path):
     with config_context(enable_metadata_routing=True):
         model = GreedyMappingSVC().set_fit_request(sample_weight="w").fit(examples[0], np.arange(36) % 2)
     save(model, path)
-    assert load(path).get_metadata_routing().fit.requests == {"sample_weight": "w"}
+    assert load(path).get_metadata_routing().fit.requests == {"sample_weight": "w", "groups": None}
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.filterwarnings("ignore:X seems to be on another scale")
 def test_files_of_every_format_version_predict_as_they_did(version):
     folder = FOLDER / f"version_{version}"
     expected = json.loads((folder / "expected.json").read_text())

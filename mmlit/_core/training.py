@@ -12,13 +12,18 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from .rows import Array, Matrix, as_csr
+from .rows import Array, Matrix, as_csr, map_values, split_gaps
 from .team import Team
 
 # %% ../../nbs/source/core/training.ipynb #e656e7ff
 def row_keys(X: sp.csr_array) -> Array:
     """A number for each row, the same for equal rows."""
-    return X @ np.random.default_rng(0).uniform(1, 2, X.shape[1])
+    direction = np.random.default_rng(0).uniform(1, 2, X.shape[1])
+    present, gaps = split_gaps(X)
+    if not len(gaps):
+        return X @ direction
+    pattern = map_values(np.isnan, X) @ direction
+    return (present @ direction + np.finfo(float).tiny * (pattern > 0)) * (1 + pattern)
 
 
 def merge_rows(X: sp.csr_array, labels: Array, weight: Array) -> tuple[Array, Array, Array]:
@@ -29,8 +34,9 @@ def merge_rows(X: sp.csr_array, labels: Array, weight: Array) -> tuple[Array, Ar
     suspects = np.flatnonzero((np.diff(key[order]) == 0) & (np.diff(labels[order]) == 0))
     is_first = np.ones(len(order), dtype=bool)
     if len(suspects):
-        differences = X[order[suspects]] != X[order[suspects + 1]]
-        is_first[suspects + 1] = np.diff(differences.indptr) > 0
+        pair = (X[order[suspects + k]] for k in (0, 1))
+        first, second = (map_values(lambda x: np.nan_to_num(x, nan=np.inf), rows) for rows in pair)
+        is_first[suspects + 1] = np.diff((first != second).indptr) > 0
     merged = np.full(len(labels), -1)
     merged[order] = np.cumsum(is_first) - 1
     return order[is_first], np.bincount(merged[order], weight[order]), merged

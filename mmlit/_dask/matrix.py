@@ -120,9 +120,9 @@ def _n_rows(block: Matrix, *_: None) -> int:
     return block.shape[0]
 
 
-def _checked(block: Matrix, _: None, first: int) -> tuple[sp.csr_array, bool]:
+def _checked(block: Matrix, gaps: bool, first: int) -> tuple[sp.csr_array, bool]:
     with renumbered(lambda i: first + i):
-        X = check_matrix(BaseEstimator(), block, reset=True) if block.shape[0] else sp.csr_array(block.shape)
+        X = check_matrix(BaseEstimator(), block, True, gaps) if block.shape[0] else sp.csr_array(block.shape)
     return X, not sp.issparse(block)
 
 
@@ -141,7 +141,7 @@ NO_CLIENT = (
 )
 
 # %% ../../nbs/source/dask/matrix.ipynb #49ee02fc
-def survey(estimator: Any, X: da.Array) -> tuple[RowBlocks, bool]:
+def survey(estimator: Any, X: da.Array, gaps: bool = False) -> tuple[RowBlocks, bool]:
     """Check `X` and record its columns. Return it, and whether it is dense."""
     check_dask_array(X)
     if not has_cluster():
@@ -150,7 +150,7 @@ def survey(estimator: Any, X: da.Array) -> tuple[RowBlocks, bool]:
     if np.isnan(X.shape[0]):
         blocks = keep(blocks)
         sizes = fetch(each(_n_rows, blocks, None, nothing))
-    checked = each(_checked, blocks, None, np.cumsum([0, *sizes])[:-1].tolist())
+    checked = each(_checked, blocks, gaps, np.cumsum([0, *sizes])[:-1].tolist())
     kept = keep(each(_matrix, checked, None, nothing) + each(_describe, checked, None, nothing))
     lengths, prints, widths, dense = zip(*fetch(kept[len(blocks) :]), strict=True)
     if len(set(widths)) > 1:

@@ -29,9 +29,12 @@ from mmlit._core.checks import (
     fetched,
     is_dask,
     number_labels,
+    unwrapped,
 )
 from .._core.rows import Array, Matrix
+from .._core.scale import Scale
 from .._core.training import TrainingSet
+from .._core.warn import warn
 from .._mappings.mappings import Ramps
 
 # %% ../../nbs/source/estimators/base.ipynb #81dde504
@@ -100,23 +103,29 @@ class MappingEstimator(BaseEstimator, ABC):
     def _prepare(self, X: Matrix, y: ArrayLike, sample_weight: Any, groups: Any = None) -> TrainingSet:
         """Check a training set, and set `n_features_in_`, `feature_names_in_` and any `classes_`."""
         make: Callable[..., TrainingSet]
+        gaps = self._takes_gaps()
         if is_dask(X) and self._fits_dask():
             from mmlit._dask.matrix import ClusterSet, survey
 
-            checked, dense = survey(self, X)
+            checked, dense = survey(self, X, gaps)
             make = ClusterSet.of
         else:
-            checked = check_matrix(self, X, reset=True)
-            dense = not sp.issparse(X)
+            checked = check_matrix(self, X, True, gaps)
+            dense = not sp.issparse(unwrapped(X)[0])
             make = TrainingSet.of
         n_rows = checked.shape[0]
         labels, given, factors = self._check_target(y, sample_weight, n_rows)
         training = make(checked, labels, given, dense)
+        self.input_scale_ = Scale.of(training)
         numbered = None if groups is None else number_labels("groups", groups, n_rows, "row")
         return replace(training, weight=training.weight * factors[training.rows], groups=numbered)
 
     def _fits_dask(self) -> bool:
         """Whether `_fit_shared` takes training sets on a cluster."""
+        return False
+
+    def _takes_gaps(self) -> bool:
+        """Whether NaN is a value."""
         return False
 
     @abstractmethod
@@ -139,9 +148,20 @@ class MappingEstimator(BaseEstimator, ABC):
     def _parts(self) -> Parts:
         """What was learned."""
 
-    def _check(self, X: Matrix) -> sp.csr_array:
+    def _check(self, X: Matrix, made_up: bool = False) -> sp.csr_array:
+        """Return new rows in canonical form. Warn if they are on another scale, unless they were made up for a plot."""
         check_is_fitted(self, "intercept_")
-        return check_matrix(self, X, reset=False)
+        checked = check_matrix(self, X, False, self._takes_gaps())
+        if not made_up and (change := self._change_of_scale(checked)):
+            warn(
+                f"X seems to be on another scale than the training data: {change}. The results may be wrong. Prepare X as "
+                "the training data were. If only the rows' totals differ, fit with normalize=True (MonotoneSVC and "
+                "MonotoneSVR), or divide all rows by their totals."
+            )
+        return checked
+
+    def _change_of_scale(self, X: sp.csr_array) -> str | None:
+        return self.input_scale_.change(X) if self.input_scale_ else None
 
     def explain(self, X: Matrix, *, feature_names: ArrayLike | None = None) -> pd.DataFrame:
         """Return each feature's contribution to each row's score.
@@ -178,7 +198,9 @@ class MappingEstimator(BaseEstimator, ABC):
         if parts.kernel_weight:
             linear = np.column_stack([term.sum(axis=1) for term in terms]) + constants
             rest["(kernel)"] = (self._scores(checked) - linear).ravel()
-        table = pd.concat([table_of_terms(terms, names, sp.issparse(X)), pd.DataFrame(rest)], axis=1)
+        table = pd.concat(
+            [table_of_terms(terms, names, sp.issparse(unwrapped(X)[0])), pd.DataFrame(rest)], axis=1
+        )
         rows = X.index if isinstance(X, pd.DataFrame) else getattr(X, "obs_names", pd.RangeIndex(n_rows))
         if len(terms) > 1:
             rows = pd.MultiIndex.from_product([rows.to_flat_index(), self.classes_], names=["row", "class"])
@@ -194,6 +216,7 @@ class MappingEstimator(BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self._takes_gaps()
         return tags
 
 # %% ../../nbs/source/estimators/base.ipynb #3f65dfd6

@@ -28,16 +28,19 @@ from .._core.training import TrainingSet
 from .._core.warn import warn
 from .base import MappingEstimator, Parts, lazy_on_dask
 from mmlit._estimators.options import (
+    COMMON_LABEL,
     column_groups,
     fixed_settings,
     given_curves,
     given_depth,
+    has_common_curve,
     in_column_order,
     split_plan,
 )
 from .._heldout.fitting import Request, Study, Tuned, finish, tune
-from .._heldout.folds import Folds, Plan, make_folds
+from .._heldout.folds import Folds, Plan, final_folds, make_folds
 from .._heldout.search import PRIORS
+from .._heldout.shapes import N_RAMPS
 from .._heldout.target import Outcome, Target
 from .._mappings.mappings import Ramps
 from .._svm.lanes import LANES
@@ -113,7 +116,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Raw values in any unit. They may be negative. A Dask array stays on its cluster.
+            Raw values in any unit. They may be negative, and NaN is a missing value. A Dask array stays on its cluster.
         y : array-like of shape (n_samples,)
             Labels of any type, or for `MonotoneSVR` numbers.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -140,6 +143,14 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
     def _fits_dask(self) -> bool:
         return True
 
+    def _takes_gaps(self) -> bool:
+        return (
+            "features_" not in vars(self) or self.features_.gap_values is not None
+        )  # not from a version 1 file
+
+    def _change_of_scale(self, X: sp.csr_array) -> str | None:
+        return self.input_scale_.change(X, self.features_.depth is not None) if self.input_scale_ else None
+
     def _fit_shared(self, members: Sequence[Any], training_sets: Sequence[TrainingSet]) -> None:
         request = self._request(members)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
@@ -161,7 +172,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         check_count("max_iter", self.max_iter)
         check_count("max_samples", self.max_samples, least=2)
         normalize = given_depth(self.normalize)
-        ramps = Ramps() if self.mappings is None else self.mappings
+        ramps = Ramps(N_RAMPS) if self.mappings is None else self.mappings
         if not isinstance(ramps, Ramps):
             raise ValueError(f"mappings must be None or Ramps, got {ramps!r}. To fix the curve, use curve=.")
         checked = (
@@ -181,9 +192,12 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         plan = split_plan(self.cv, training, target.n_outputs) if needs_folds else Plan(1)
         folds = make_folds(training, plan, self.max_samples, rng)
         check_size(training, target.n_outputs, folds)
-        if needs_folds:
-            self._check_folds(training.labels[folds.rows], folds)
-        return Study(training, target, folds)
+        if not needs_folds:
+            return Study(training, target, folds)
+        self._check_folds(training.labels[folds.rows], folds)
+        return Study(
+            training, target, folds, final_folds(training, folds, rng) if target.needs_folds else None
+        )
 
     def _check_folds(self, labels: Array, folds: Folds) -> None:
         if not folds.train.any():
@@ -200,6 +214,11 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         self.coef_, self.intercept_, outcome = finish(tuned, study, team, self.verbose)
         self.optimistic_score_ = outcome.score
         self._adopt(outcome)
+        if len(tuned.flattened):
+            warn(
+                f"The curve is flat over all values of the column(s) {self.get_feature_names_out()[tuned.flattened[:5]]}, "
+                "so they are not used. Rescale them, or give them curves of their own with feature_groups."
+            )
 
     def _scores(self, X: sp.csr_array) -> Array:
         return self.features_(X) @ self.coef_.T + self.intercept_
@@ -214,6 +233,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         arrays = {
             "coef_": (self.coef_, (len(self.intercept_), *columns)),
             "column_weights": (features.column_weights, columns),
+            "gap_values": (features.gap_values, columns),
             "group_of": (features.group_of, columns),
         }
         return Parts(
@@ -221,6 +241,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
             {name: (array, shape) for name, (array, shape) in arrays.items() if array is not None},
             group_of=features.group_of,
             depth=features.depth,
+            gap_levels=list(features.gap_levels),
             coef=self.coef_,
             feature_sd=self.feature_sd_,
             calibrated=True,
@@ -272,7 +293,11 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
 
     @property
     def curves_(self) -> list[Any]:
-        """The curve of each group of columns, in the sorted order of the groups' labels."""
+        """The curve of each group of columns, in the sorted order of the groups' labels.
+
+        Without `feature_groups` it exists only if some columns are in a very different unit from the rest. It then
+        holds `curve_`, and after it their own curves.
+        """
         check_is_fitted(self, "features_")
         if self.features_.group_of is None:
             raise AttributeError("There are curves_ only with feature_groups. This model has one curve_.")
@@ -282,7 +307,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
     def curve_(self) -> Any:
         """The curve, as a function of the raw values (with `normalize`, of the scaled ones)."""
         check_is_fitted(self, "features_")
-        if self.features_.group_of is not None:
+        if not has_common_curve(self.feature_groups):
             raise AttributeError("With feature_groups there is no single curve_. See curves_.")
         return self.features_.curves[0]
 
@@ -290,15 +315,20 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         """Return an unfitted copy with the curve and every setting fixed at the learned value.
 
         Fitting it trains no folds, and costs about one SVM. The column statistics and the hyperplanes come
-        from the new data. Of the calibration only the temperature is kept.
+        from the new data. Of the calibration only the temperature is kept. Gaps and rare classes need folds,
+        so with those the temperature is learned again.
         """
-        curve = self.curve_ if self.feature_groups is None else self.curves_
+        check_is_fitted(self, "features_")
         fixed = self._frozen_settings()
         group_of = self.features_.group_of
-        names = getattr(self, "feature_names_in_", np.empty(0))
-        if group_of is not None and len(set(names)) == len(group_of):  # each curve stays with its columns
+        curve = self.curve_ if group_of is None else self.curves_
+        if group_of is not None:
             labels = group_of if isinstance(self.feature_groups, str) else self.feature_groups
-            fixed["feature_groups"] = dict(zip(names, in_column_order(labels, names), strict=True))
+            labels = [f"apart {g:03}" if g else COMMON_LABEL for g in group_of] if labels is None else labels
+            names = getattr(self, "feature_names_in_", np.empty(0))
+            if len(set(names)) == len(group_of):  # each curve stays with its columns
+                labels = dict(zip(names, in_column_order(labels, names), strict=True))
+            fixed["feature_groups"] = labels
         return clone(self).set_params(curve=curve, normalize=self.features_.depth or False, **fixed)
 
     def _frozen_settings(self) -> dict[str, Any]:

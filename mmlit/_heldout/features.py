@@ -11,18 +11,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
-from .._core.rows import Array, index_arrays
+from .._core.rows import Array, index_arrays, map_values, split_gaps
+from .._core.scale import some_rows
 from .._core.team import ALONE, Team
+from .gaps import Gaps
 from .shapes import CurveFamily, entries_by_group
 from .weighting import Columns, Exponents, Weighted, weigh
 from .._svm.lanes import SparseDesign
 
 # %% ../../nbs/3_monotone/04_features.ipynb #33046df1
 def row_depths(X: sp.csr_array) -> Array:
-    """Each row's sum of absolute values."""
-    return sp.csr_array((np.abs(X.data), X.indices, X.indptr), shape=X.shape) @ np.ones(X.shape[1])
+    """Each row's sum of absolute values, over those that are present."""
+    return map_values(np.abs, split_gaps(X)[0]) @ np.ones(X.shape[1])
 
 
 def at_depth(X: sp.csr_array, depth: float | None) -> sp.csr_array:
@@ -81,13 +84,23 @@ class Features:
     column_weights: Array
     row_norm: float
     sigma: float
+    gap_values: Array | None = None  # what a gap in each column becomes, after the curve
+    gap_levels: Sequence[float] = ()  # their mean for each curve, if training had gaps
+
+    def mapped(self, X: sp.csr_array) -> Array:
+        """The non-zeros of `X`, which is at `depth`, after the curves and with the gaps filled."""
+        X, gaps = split_gaps(X)
+        v = apply_curves(self.curves, self.group_of, X)
+        if len(gaps):
+            v[gaps] = np.asarray(self.gap_values)[X.indices[gaps]]
+        return v
 
     def __call__(self, X: sp.csr_array) -> sp.csr_array:
         if self.column_weights.shape != X.shape[1:]:
             raise ValueError(
                 f"X has {X.shape[1]} columns, but there are weights for {len(self.column_weights)}."
             )
-        v = apply_curves(self.curves, self.group_of, at_depth(X, self.depth))
+        v = self.mapped(at_depth(X, self.depth))
         z, _ = weigh(index_arrays(X), v, self.column_weights, self.row_norm, self.sigma)
         return sp.csr_array((z, X.indices, X.indptr), shape=X.shape)
 
@@ -108,7 +121,7 @@ class GivenCurves:
         self.given = list(curves)
         self.group_of = group_of
 
-    def locate(self, X: sp.csr_array) -> Array:
+    def locate(self, X: sp.csr_array, dtype: type) -> Array:
         return apply_curves(self.given, self.group_of, X)
 
     def values(self, where: Array, theta: Array) -> Array:
@@ -120,35 +133,69 @@ class GivenCurves:
     def curves(self, theta: Array) -> list[Curve]:
         return self.given
 
-# %% ../../nbs/3_monotone/04_features.ipynb #64a3616a
+# %% ../../nbs/3_monotone/04_features.ipynb #900e8823
 class FeatureMap:
-    """The features of the rows `X`, which are already at `depth`, as a function of the curves' θ and the exponents."""
+    """The features of the rows `X`, which are already at `depth`.
+
+    They depend on the curves' θ, here `shape`, on the exponents, and on the gaps' θ of length `size`.
+    """
 
     def __init__(
-        self, X: sp.csr_array, weight: Array, family: CurveFamily | GivenCurves, depth: float | None
+        self,
+        X: sp.csr_array,
+        weight: Array,
+        family: CurveFamily | GivenCurves,
+        depth: float | None = None,
+        dtype: type = np.float32,
     ) -> None:
         self.family = family
         self.depth = depth
-        self.where = family.locate(X)
-        self.compact, self.used = drop_empty_columns(X)
-        self.columns = Columns(self.compact, weight)
-        self.all_columns = Columns(X, weight)
+        self.dtype = dtype
+        self.weight = weight
+        self.sample = some_rows(X)
+        X, places = split_gaps(X)
+        self.where = family.locate(X, dtype)
         self.largest = 1.0 if family.size else float(np.abs(self.where).max(initial=0)) or 1.0
+        self.where /= self.largest
+        self.whole = map_values(lambda _: self.where, X)  # only its structure is used
+        self.compact, self.used = drop_empty_columns(self.whole)
+        self.columns = Columns(self.compact, weight)
+        self.gaps = None
+        if len(places):
+            self.gaps = Gaps(self.compact, places, self.columns, self._values(np.zeros(family.size)))
+        self.size = self.gaps.size if self.gaps else 0
 
-    def __call__(self, theta: Array, exponents: Exponents, columns: Columns | None = None) -> Weighted:
-        v = self.family.values(self.where, theta)
-        v *= 1 / self.largest
-        return Weighted(columns or self.columns, v, exponents)
+    def _values(self, shape: Array) -> Array:
+        return self.family.values(self.where, shape).astype(self.dtype, copy=False)
 
-    def pullback(self, theta: Array, weighted: Weighted, d_z: Array) -> tuple[Array, Exponents]:
+    def __call__(self, shape: Array, exponents: Exponents, theta: Array) -> Weighted:
+        v = self._values(shape)
+        if self.gaps:
+            self.gaps.fill(v, theta)
+        return Weighted(self.columns, v, exponents)
+
+    def pullback(self, shape: Array, weighted: Weighted, d_z: Array) -> tuple[Array, Exponents, Array]:
+        """Turn a gradient in the features, which is overwritten, into the gradients in the three arguments."""
         d_v, d_exponents = weighted.pullback(d_z)
-        return self.family.pullback(self.where, theta, d_v), d_exponents
+        d_theta = self.gaps.pullback(d_v) if self.gaps else np.empty(0)
+        return self.family.pullback(self.where, shape, d_v), d_exponents, d_theta
 
-    def frozen(self, theta: Array, exponents: Exponents) -> tuple[Features, Weighted]:
+    def frozen(self, shape: Array, exponents: Exponents, theta: Array) -> tuple[Features, Weighted]:
         """The map for new rows, and the weighting of all columns, empty ones too."""
-        weighted = self(theta, exponents, self.all_columns)
-        curves: list[Curve] = list(self.family.curves(theta))
+        curves: list[Curve] = list(self.family.curves(shape))
+        group_of = self.family.group_of
+        v = self._values(shape)
+        filled = self.gaps.fill(v, theta) if self.gaps else np.empty(0)
+        weighted = Weighted(Columns(self.whole, self.weight), v, exponents)
+        gap_values = weighted.v_mean * self.largest
+        levels = []
+        if self.gaps:
+            gapped = self.used[self.gaps.gapped]
+            gap_values[gapped] = filled * self.largest
+            groups = np.zeros(len(gapped), int) if group_of is None else group_of[gapped]
+            levels = pd.Series(gap_values[gapped]).groupby(groups).mean().reindex(range(len(curves))).tolist()
         weights = weighted.c / self.largest
-        return Features(
-            self.depth, curves, self.family.group_of, weights, exponents.row_norm, weighted.sigma
-        ), weighted
+        features = Features(
+            self.depth, curves, group_of, weights, exponents.row_norm, weighted.sigma, gap_values, levels
+        )
+        return features, weighted

@@ -69,11 +69,11 @@ class TaskLoss:
         priors = PRIORS | {name: Prior(value, value, 0) for name, value in given.items()}
         wide, tall, self.sd = np.transpose(list(priors.values()))
         self.centre = wide + tallness(feature_map.compact) * (tall - wide)
-        self.size = len(PRIORS)
+        self.size = len(PRIORS) + feature_map.size  # the settings, then the gaps
         self.validation: CrossValidation | None = None
 
     def settings(self, theta: Array) -> dict[str, float]:
-        settings = dict(zip(PRIORS, (self.centre + self.sd * theta).tolist(), strict=True))
+        settings = dict(zip(PRIORS, (self.centre + self.sd * theta[: len(PRIORS)]).tolist(), strict=True))
         return settings | {"C": float(np.exp(np.clip(settings["C"], *LOG_C_RANGE)))}
 
     def exponents(self, theta: Array) -> Exponents:
@@ -83,15 +83,15 @@ class TaskLoss:
     def evaluate(self, shape: Array, theta: Array, team: Team) -> tuple[Evaluation, Array, Array]:
         """Return the held-out loss with its by-products, and its gradients in `shape` and `theta`."""
         settings = self.settings(theta)
-        weighted = self.map(shape, self.exponents(theta))
+        weighted = self.map(shape, self.exponents(theta), theta[len(PRIORS) :])
         if self.validation is None:
             self.validation = CrossValidation(
                 self.map.compact, self.target, self.labels, self.folds, weighted, self.precision, team
             )
         result, d_z = self.validation.evaluate(weighted.z, settings["C"], settings["relevance"])
-        d_shape, d_exponents = self.map.pullback(shape, weighted, d_z)
+        d_shape, d_exponents, d_gaps = self.map.pullback(shape, weighted, d_z)
         gradient = d_exponents._asdict() | {"C": result.d_log_C, "relevance": result.d_relevance}
-        return result, d_shape, self.sd * [gradient[name] for name in PRIORS]
+        return result, d_shape, np.append(self.sd * [gradient[name] for name in PRIORS], d_gaps)
 
 # %% ../../nbs/3_monotone/10_search.ipynb #1d1d01b1
 @dataclass(frozen=True)
@@ -163,8 +163,8 @@ def search(objective: Objective, tol: float, max_iter: int, step: Callable[[], A
         best = point if point.objective < best.objective else best
         values.append(point.objective)
         history.append({"iteration": len(history) + 1, "objective": best.objective})
-        if isinstance(objective.family, CurveFamily) and len(objective.family.knots) == 1:
-            history[-1]["mixture"] = objective.family.mixtures(objective.split(theta)[0])[0]
+        if isinstance(objective.family, CurveFamily) and objective.family.common:
+            history[-1]["mixture"] = np.diff(objective.family.curves(objective.split(theta)[0])[0].values)
         if step is not None:
             step()
         if len(history) >= LEAST_EVALUATIONS and is_flat(history[-3]["objective"], values[-2:], tol):

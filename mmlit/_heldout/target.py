@@ -7,7 +7,7 @@ __all__ = ['Pairs', 'held_pairs', 'Outcome', 'HeldOutLoss', 'Target', 'CrossEntr
 
 # %% ../../nbs/3_monotone/08_target.ipynb #c7dc8609
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import scipy.sparse as sp
@@ -26,7 +26,7 @@ class Pairs(NamedTuple):
     weight: Array
 
 
-def held_pairs(folds: Folds, allowed: Array | bool = True) -> Pairs:
+def held_pairs(folds: Folds, allowed: Any = True) -> Pairs:
     rows, fold = np.nonzero(folds.held * allowed)
     repetitions = max(1.0, folds.held.sum() / folds.weight.sum())
     return Pairs(rows, fold, folds.held[rows, fold] / repetitions)

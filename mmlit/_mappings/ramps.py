@@ -106,7 +106,7 @@ def _scatter_by_row(X: Rows, w: Array, rows: Array, H: Array) -> Array:
 @jit
 def look_up(where: Array, heights: Array) -> Array:
     """Interpolate `heights`, whose last entry is repeated, at the positions `where`."""
-    out = np.empty(len(where))
+    out = np.empty_like(where)
     for p in range(len(where)):
         s = np.uint32(where[p])
         out[p] = heights[s] + (where[p] - s) * (heights[s + 1] - heights[s])

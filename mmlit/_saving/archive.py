@@ -19,15 +19,18 @@ from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from .._estimators.monotone import MonotoneSVC
+from .._estimators.multitask import MultiTaskSVC
 from .._io.text import as_path, check_size
-from .._mappings.knots import check_knots
 from .encoding import MODELS, decode, encode
 from .writing import atomic
 
-# %% ../../nbs/source/saving/archive.ipynb #c1b97658
-FORMAT, FORMAT_VERSION = "mmlit model", 1
+# %% ../../nbs/source/saving/archive.ipynb #f7df67aa
+FORMAT = "mmlit model"
+FORMAT_VERSION = 2
 
 # %% ../../nbs/source/saving/archive.ipynb #61fbdf7d
 def _member(name: str) -> zipfile.ZipInfo:
@@ -44,7 +47,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : fitted estimator
-        One of mmlit's classifiers, or a `MultiTaskSVC`.
+        One of mmlit's estimators, or a `MultiTaskSVC`.
     path : str or path
         The file to write or replace. The usual suffix is `.mmlit`.
 
@@ -82,40 +85,34 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     array = np.frombuffer(data, dtype).reshape(shape, order="F" if fortran_order else "C")
     return array.astype(dtype.newbyteorder("="), copy=False)
 
-# %% ../../nbs/source/saving/archive.ipynb #9b8d2fd9
-def _check_model(model: Any) -> None:
+# %% ../../nbs/source/saving/archive.ipynb #ab7e276a
+def _upgrade(model: Any, version: int) -> None:
+    """Give an estimator from an older file what later versions added."""
+    if version < 2:
+        model.input_scale_ = None
+        added = {"offsets_": np.zeros(1)} if isinstance(model, MonotoneSVC) else {"C_": float(model.C)}
+        vars(model).update(added)
+
+
+def _check_model(model: Any, version: int) -> None:
     if type(model) not in MODELS.values():
         raise ValueError("it holds no model")
-    if hasattr(model, "estimators_"):
+    if isinstance(model, MultiTaskSVC):
         for member in model.estimators_:
-            _check_model(member)
+            _check_model(member, version)
         return
-    n_classes, n_features = len(model.classes_), model.n_features_in_
-    planes = 1 if n_classes == 2 else n_classes
-    arrays: list[tuple[str, Any, tuple[int, ...]]] = [("intercept_", model.intercept_, (planes,))]
+    _upgrade(model, version)
+    n_classes = len(model.classes_) if is_classifier(model) else 1
+    arrays = {"intercept_": (model.intercept_, (n_classes if n_classes > 2 else 1,)), **model._parts().arrays}
     if hasattr(model, "feature_names_in_"):
-        arrays.append(("feature_names_in_", model.feature_names_in_, (n_features,)))
-    if hasattr(model, "features_"):
-        features = model.features_
-        arrays.append(("coef_", model.coef_, (planes, n_features)))
-        arrays.append(("column_weights", features.column_weights, (n_features,)))
-        if features.group_of is not None:
-            arrays.append(("group_of", features.group_of, (n_features,)))
-    else:
-        fitted = vars(model.mappings_)
-        n_mappings = (
-            len(check_knots(fitted["knots_"])) - 1 if "knots_" in fitted else len(fitted["exponents_"])
-        )
-        if hasattr(model, "coef_"):
-            arrays += [
-                ("coef_", model.coef_, (planes, n_features)),
-                ("mixture_", model.mixture_, (n_mappings,)),
-            ]
-        else:
-            arrays.append(("weights_", model.weights_, (planes, n_features, n_mappings)))
-    for name, array, shape in arrays:
+        arrays["feature_names_in_"] = model.feature_names_in_, (model.n_features_in_,)
+    for name, (array, shape) in arrays.items():
         if array.shape != shape:
             raise ValueError(f"{name} has shape {array.shape} instead of {shape}")
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise ValueError(f"{name} holds a value that is not finite")
+    if not all(np.isfinite(curve(np.array([0.0, 1.0]))).all() for curve in model._parts().curves):
+        raise ValueError("a curve is not finite")
 
 # %% ../../nbs/source/saving/archive.ipynb #d9f583a1
 @contextmanager
@@ -176,5 +173,5 @@ def load(path: str | os.PathLike[str]) -> Any:
         with _as_damage(path):
             array = cache(lambda i: _read_array(archive, f"arrays/{i}.npy"))
             model = decode(header["model"], array)
-            _check_model(model)
+            _check_model(model, header["format_version"])
     return model

@@ -17,6 +17,7 @@ import pandas as pd
 from sklearn import config_context, model_selection
 from sklearn.base import BaseEstimator
 
+from .._core.scale import Scale
 from .._estimators.convex import ConvexMappingSVC, KernelMixtureSVC
 from .._estimators.greedy import GreedyMappingSVC
 from .._estimators.monotone import MonotoneSVC
@@ -45,6 +46,7 @@ OBJECTS: dict[str, Any] = {
     "PiecewiseLinear": PiecewiseLinear,
     "PowerSum": PowerSum,
     "FeatureMap": Features,
+    "Scale": Scale,
     **{name: getattr(model_selection, name) for name in _SPLITTERS},
 }
 _NAMES = {cls: name for name, cls in OBJECTS.items()}
@@ -114,6 +116,7 @@ _VALUES: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "date": (datetime.date, lambda x: x.isoformat(), datetime.date.fromisoformat),
     "objects": (np.ndarray, lambda x: [list(x.shape), x.ravel().tolist()], lambda v: _objects(*v)),
     "Index": (pd.Index, lambda x: x.to_numpy(), pd.Index),
+    "pandas array": (pd.api.extensions.ExtensionArray, np.asarray, lambda array: array),
     "Series": (pd.Series, lambda x: [x.to_numpy(), x.index], lambda v: pd.Series(v[0], index=v[1])),
     "RandomState": (np.random.RandomState, _mersenne_state, _random_state),
 }
