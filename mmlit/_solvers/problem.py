@@ -73,9 +73,7 @@ class Problem:
 
     def adjoint(self, alphas: Sequence[Array]) -> list[Array]:
         """The matrices V(α)."""
-        return self._batched(
-            "adjoint", [task.y * alpha for task, alpha in zip(self.tasks, alphas, strict=True)]
-        )
+        return self._batched("adjoint", [task.y * a for task, a in zip(self.tasks, alphas, strict=True)])
 
 
 def mixed_designs(problem: Problem, L: Array) -> list[Design]:
@@ -168,28 +166,18 @@ class Record:
         self.lower_bound = min(max(self.lower_bound, lower_bound), self.objective)
 
     def end_iteration(self, mixture: Array, converged: bool = False) -> None:
-        entry: dict[str, Any] = {
-            "iteration": len(self.history) + 1,
-            "objective": self.objective,
-            "mixture": mixture,
-        }
+        iteration = len(self.history) + 1
+        entry: dict[str, Any] = {"iteration": iteration, "objective": self.objective, "mixture": mixture}
         if mixture.ndim == 2:
             entry["lower_bound"] = self.lower_bound
         self.history.append(entry)
         interrupted = self.callback is not None and self.callback(entry)
         if converged or self.objective - self.lower_bound <= self.tol * self.objective:
             self.status = "converged"
-        elif interrupted or len(self.history) >= self.max_iter:
+        elif interrupted or iteration >= self.max_iter:
             self.status = "callback" if interrupted else "max_iter"
 
     def solution(self) -> Solution:
         _, weights, intercepts, mixture = self.best
-        return Solution(
-            weights,
-            intercepts,
-            mixture,
-            self.objective,
-            self.lower_bound,
-            self.history,
-            self.status or "stalled",
-        )
+        status = self.status or "stalled"
+        return Solution(weights, intercepts, mixture, self.objective, self.lower_bound, self.history, status)
