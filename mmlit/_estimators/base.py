@@ -154,9 +154,9 @@ class MappingEstimator(BaseEstimator, ABC):
         checked = check_matrix(self, X, False, self._takes_gaps())
         if not made_up and (change := self._change_of_scale(checked)):
             warn(
-                f"X seems to be on another scale than the training data: {change}. The results may be wrong. Prepare X as "
-                "the training data were. If only the rows' totals differ, fit with normalize=True (MonotoneSVC and "
-                "MonotoneSVR), or divide all rows by their totals."
+                f"X seems to be on another scale than the training data: {change}. The results may be wrong. "
+                "Prepare X as the training data were. If only the rows' totals differ, fit with normalize=True "
+                "(MonotoneSVC and MonotoneSVR), or divide all rows by their totals."
             )
         return checked
 

@@ -158,7 +158,7 @@ class CurveFamily:
         return m / m.sum(axis=1, keepdims=True)
 
     def locate(self, X: sp.csr_array, dtype: type) -> Array:
-        """The position of each non-zero in the table of heights, rounded so that a change of unit leaves it as it is."""
+        """The position of each non-zero in the table of heights, rounded so that it is the same in any unit."""
         where = np.empty(X.nnz, dtype if self.group_of is None else float)
         stride = self.base.shape[1] + 2
         for g, entries in entries_by_group(X, self.group_of):
