@@ -1,5 +1,6 @@
 """The built site: links resolve, maths renders, nothing is fetched from outside, and a phone can show it."""
 
+import inspect
 import json
 import re
 import threading
@@ -11,17 +12,38 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+import mmlit
+from mmlit import datasets, explore, plot, solvers
+
 pytestmark = pytest.mark.site
 
 ROOT = Path(__file__).parents[1]
 NBS, SITE = ROOT / "nbs", ROOT / "_docs"
-NOTEBOOKS = sorted(
-    path.relative_to(NBS) for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts
-)
-PAGES = sorted(
-    {path.with_suffix(".html").as_posix() for path in NOTEBOOKS}
-    | {f"api/{path.name}" for path in SITE.glob("api/*.html")}
-)
+NOTEBOOKS = {  # nbdev drops the number from a notebook's name
+    path.relative_to(NBS).with_name(re.sub(r"^\d+_", "", path.stem) + ".html").as_posix(): path
+    for path in sorted(NBS.rglob("[!_]*.ipynb"))
+    if ".ipynb_checkpoints" not in path.parts
+}
+PUBLIC = {
+    name: getattr(module, name)
+    for module in (mmlit, plot, explore, datasets, solvers)
+    for name in module.__all__
+}
+CLASSES = [name for name, value in PUBLIC.items() if inspect.isclass(value)]
+PAGES = sorted({*NOTEBOOKS, *(path.relative_to(SITE).as_posix() for path in SITE.glob("api/*/*.html"))})
+PHONE = {"width": 390, "height": 800}
+LAPTOP = {"width": 1280, "height": 720}
+# The entry of the top bar that a page belongs to: that of the first pattern to match.
+SECTIONS = {
+    r"index": None,
+    r"tutorials/.*explorers|source/explore/": "Explorers",
+    r"tutorials/|limits": "Get started",
+    r"\d_": "Methods",
+    r"benchmarks/|experiments/": "Results",
+    r"api/": "API",
+    r"source/|contributing": "Source",
+}
+QUARTO_MARKUP = re.compile(r"^#\||^:::|\{#[\w-]+\}|@(?:eq|fig|tbl|sec)-|#without-a-kernel", re.MULTILINE)
 # Markup that reaches the reader's eyes: TeX, a fenced div, or a reference that Quarto could not resolve.
 LEFT_OVER = re.compile(r"\$\$|\$[^\s$]*[\\_^][^$]*\$|\\[a-zA-Z]{3,}\b|:::|\?@\w+|\{#[\w-]+\}")
 PROSE = """() => {
@@ -33,6 +55,20 @@ PROSE = """() => {
 BROKEN_MATHS = """() => [...document.querySelectorAll("span.math")]
     .filter(span => !span.querySelector(".katex") || span.querySelector('[style*="204, 0, 0"], .katex-error'))
     .map(span => span.textContent)"""
+
+# Scroll each table that is too wide to its end, and return those that show no hint or lose their row names.
+BAD_TABLES = """async () => {
+    await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
+    return [...document.querySelectorAll("main table")].filter(table => {
+        if (table.scrollWidth <= table.clientWidth + 1) return false;
+        table.scrollLeft = table.scrollWidth;
+        const name = table.querySelector("tbody tr > *").getBoundingClientRect();
+        const box = table.getBoundingClientRect();
+        const hinted = table.previousElementSibling.innerText.includes("more columns")
+            && table.previousElementSibling.offsetHeight;
+        return !hinted || name.left < box.left - 1 || name.width > 0.7 * box.width;
+    }).map(table => table.innerText.slice(0, 60));
+}"""
 
 
 class Targets(HTMLParser):
@@ -68,6 +104,8 @@ def resolves(page, address):
 
 @pytest.fixture(scope="module")
 def server():
+    """The site under a sub-path, as on GitHub Pages."""
+
     class Handler(SimpleHTTPRequestHandler):
         def log_message(self, *arguments):
             pass
@@ -81,7 +119,7 @@ def server():
 @pytest.fixture
 def tab(browser, server):
     """A phone-sized tab that blocks outside requests, and notes them and any error in `tab.faults`."""
-    tab = browser.new_page(viewport={"width": 390, "height": 800})
+    tab = browser.new_page(viewport=PHONE)
     tab.faults = []
     tab.route(lambda url: not url.startswith(server), lambda route: route.abort())
     tab.on("request", lambda request: request.url.startswith(server) or tab.faults.append(request.url))
@@ -103,39 +141,89 @@ def test_page_renders_offline_and_fits_a_phone(page, tab, server):
     assert tab.evaluate(BROKEN_MATHS) == []
     assert LEFT_OVER.findall(tab.evaluate(PROSE)) == []
     assert tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
+    assert tab.evaluate(BAD_TABLES) == []
+    section = next(section for pattern, section in SECTIONS.items() if re.match(pattern, page))
+    highlighted = [text.strip() for text in tab.locator(".navbar .nav-link.active").all_text_contents()]
+    assert highlighted == ([section] if section else [])
+    assert tab.locator("#quarto-sidebar a.active").count() == bool(section)
 
 
-def test_every_page_is_in_the_sidebar():
-    listed = {address.removeprefix("./") for address in targets(SITE / "index.html").addresses}
-    sidebar = (ROOT / "_quarto.yml").read_text().partition("sidebar:")[2]
-    assert [page for page in PAGES if page not in listed or page.removesuffix("html") not in sidebar] == []
+@pytest.mark.parametrize("page", NOTEBOOKS)
+def test_a_download_has_the_code_and_no_quarto_markup(page):
+    path = f"notebooks/{NOTEBOOKS[page].relative_to(NBS).as_posix()}"
+    assert any(link.endswith(f"{path}?download") for link in targets(SITE / page).addresses)
+    source, download = (json.loads(file.read_bytes())["cells"] for file in (NOTEBOOKS[page], SITE / path))
+
+    def code(cells):
+        lines = (line for cell in cells if cell["cell_type"] == "code" for line in cell["source"])
+        return [line.rstrip() for line in lines if not line.startswith("#|")]
+
+    assert code(download) == code(source)
+    assert QUARTO_MARKUP.findall("\n".join("".join(cell["source"]) for cell in download)) == []
 
 
-def test_every_page_offers_its_own_notebook():
-    for notebook in NOTEBOOKS:
-        links = targets(SITE / notebook.with_suffix(".html")).addresses
-        assert any(link.endswith(f"notebooks/{notebook.as_posix()}?download") for link in links), notebook
-        assert json.loads((SITE / "notebooks" / notebook).read_bytes()) == json.loads(
-            (NBS / notebook).read_bytes()
-        )
+@pytest.mark.parametrize("screen", [PHONE, LAPTOP], ids=["phone", "laptop"])
+def test_the_home_page_opens_with_a_slider_and_a_picture_and_then_the_results(tab, server, screen):
+    tab.set_viewport_size(screen)
+    tab.goto(server)
+    for part in ("input", "img:visible"):
+        box = tab.locator(f".mmlit-static {part}").first.bounding_box()
+        assert box["y"] + box["height"] <= screen["height"]
+    assert tab.locator("main h2").first.inner_text().strip() == "Results"
+    assert tab.locator("#results img").count() == 1
+
+
+def test_the_readme_opens_with_the_commands_and_its_links_resolve():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert "make test" in "".join(readme.splitlines()[:25])
+    links = re.findall(r'(?:\]\(|src=")(?!http)([^)#"]+)', readme)
+    assert len(links) > 20 and [link for link in links if not (ROOT / link).is_file()] == []
 
 
 def test_each_explorer_responds_without_a_kernel(tab, server):
     tab.goto(server + "tutorials/explorers.html")
     explorers = tab.locator(".mmlit-static").all()
     assert len(explorers) == 4
+    assert explorers[0].locator("label b").inner_text().strip() == "identity"  # and not the answer
     for explorer in explorers:
+        slider = explorer.locator("input").last
+        assert slider.bounding_box()["width"] > 0.75 * PHONE["width"]
         views = set()
         for key in ("Home", "End"):
-            explorer.locator("input").last.press(key)
+            slider.press(key)
             views.add(tuple(image.get_attribute("src") for image in explorer.locator("img:visible").all()))
         assert len(views) == 2
     assert tab.faults == []
 
 
-def test_search_finds_an_estimator(tab, server):
+@pytest.mark.parametrize("screen", [PHONE, LAPTOP], ids=["phone", "laptop"])
+@pytest.mark.parametrize("kind", ["eq-", "code-", "plot_features"])
+def test_a_link_lands_below_the_top_bar(tab, server, screen, kind):
+    page, anchor = next(
+        (page, name) for page in PAGES for name in sorted(targets(SITE / page).ids) if name.startswith(kind)
+    )
+    tab.set_viewport_size(screen)
+    tab.goto(f"{server}{page}#{anchor}")
+    bar = tab.evaluate("document.querySelector('#quarto-header').offsetHeight")
+    tab.wait_for_function("scrollY > 0")
+    assert bar - 1 <= tab.evaluate("id => document.getElementById(id).getBoundingClientRect().top", anchor)
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_a_class_has_a_page_with_an_example_and_all_its_methods(name):
+    methods = {
+        method for method, _ in inspect.getmembers(PUBLIC[name], inspect.isfunction) if method[0] != "_"
+    }
+    assert {"example", *methods} - targets(SITE / f"api/classes/{name}.html").ids == set()
+
+
+def test_search_finds_the_reference_first(tab, server):
     tab.goto(server + "api/index.html")
     tab.click("#quarto-search button")
-    tab.keyboard.type("GreedyMappingSVC")
-    tab.wait_for_selector(".aa-Item a[href*='api/estimators.html']")
+    for name in [*CLASSES, "plot_effects", "read_table", "save"]:
+        tab.fill(".aa-Input", name)
+        first = tab.locator(f".aa-Item a[href*='q={name}']").first.get_attribute("href")
+        assert re.search(rf"api/(classes/{name}\.html|functions/.*#{name}$)", first), name
+    tab.locator(".aa-Item a").first.click()
+    tab.wait_for_url(f"{server}api/functions/*")
     assert tab.faults == []

@@ -15,8 +15,10 @@ install_quarto() {
     if found=$(command -v quarto); then
         launch="'$found'"
     elif from_conda_forge "$tools/quarto" "quarto=$QUARTO_VERSION"; then
-        # This build finds its parts only in an activated environment.
-        launch="'$conda' run --prefix '$tools/quarto' '$tools/quarto/bin/quarto'"
+        # This build finds its parts only in an activated environment. It misplaces its native HTML parser, and
+        # would fall back on a slower one.
+        parser="QUARTO_DENO_DOM=$tools/quarto/lib/deno_dom.so"
+        launch="'$conda' run --prefix '$tools/quarto' env '$parser' '$tools/quarto/bin/quarto'"
     elif uv venv --quiet --clear "$tools/quarto" &&
         uv pip install --quiet --python "$tools/quarto" "quarto-cli==$QUARTO_VERSION"; then
         launch="'$tools/quarto/bin/quarto'"

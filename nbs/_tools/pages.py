@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,11 @@ class PageFilter(FilterDefaults):
         return [drop_live_outputs, wrap_html, mark_exports] + ([] if teaches_use else [fold_imports])
 
     def __call__(self, nb: Any) -> None:
+        home = self.for_site and self.page == Path("index.ipynb")
+        if home:
+            nb.cells = results_first(nb.cells)
+        elif not self.for_site:
+            nb.cells = [cell for cell in nb.cells if not LINK_TO_FRAMES.search(cell.source)]
         for cell in nb.cells:
             if cell.cell_type == "code":
                 cell.source = LONG_OPTION.sub(on_one_line, cell.source)
@@ -47,11 +53,22 @@ class PageFilter(FilterDefaults):
         # A page that reports stored results leads with them, and keeps its code a click away.
         reports = any("store.provenance(" in cell.source for cell in nb.cells if cell.cell_type == "code")
         settings = "\n\n- code-fold: true" if reports and self.for_site else ""
+        if home:
+            settings = "\n\n- toc: false\n- body-classes: home"
+            nb.cells.append(mk_cell(below, "markdown"))
+            below = ""
         nb.cells[:1] = [
             mk_cell(f"{opening['title']}\n\n> {description}{settings}", "markdown"),
             mk_cell(f"{below}\n\n{opening['rest']}", "markdown"),
         ]
         super().__call__(nb)
+
+
+def results_first(cells: list[NbCell]) -> list[NbCell]:
+    """The README opens with the commands. The home page puts the section "Results" before them."""
+    starts = [k for k, cell in enumerate(cells) if cell.source.startswith("## ")]
+    start, end = next(pair for pair in pairwise(starts) if cells[pair[0]].source.startswith("## Results"))
+    return [*cells[: starts[0]], *cells[start:end], *cells[starts[0] : start], *cells[end:]]
 
 
 def on_one_line(option: re.Match[str]) -> str:

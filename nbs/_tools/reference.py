@@ -4,8 +4,10 @@ import importlib
 import inspect
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from fastcore.nbio import mk_cell, read_nb, write_nb
@@ -13,104 +15,208 @@ from numpydoc.docscrape import NumpyDocString, Parameter
 
 TABLES = ("Parameters", "Returns", "Yields", "Attributes", "Raises", "Warns")
 SIGNATURE_WIDTH = 88
-# These open their pages; other names follow in the order of their module's `__all__`.
-LEADING = ("MonotoneSVC", "GreedyMappingSVC", "Ramps", "read_table", "align", "save", "load")
+# These open their groups; other names follow in the order of their module's `__all__`.
+LEADING = (
+    "MonotoneSVC",
+    "MonotoneSVR",
+    "GreedyMappingSVC",
+    "Ramps",
+    "evaluate",
+    "read_table",
+    "align",
+    "save",
+)
+SCIKIT_LEARN_METHODS = {
+    "fit_transform": "Fit, and return the transformed rows.",
+    "get_metadata_routing": "Return which arguments a meta-estimator passes on.",
+    "get_params": "Return the constructor's parameters as a dict.",
+    "set_output": 'Choose what `transform` returns: `"default"`, `"pandas"` or `"polars"`.',
+    "set_params": "Change the constructor's parameters, and return the object.",
+}
 
 
-class Page(NamedTuple):
-    """A page holds those public names of `module` that are defined below `origin`."""
+class Group(NamedTuple):
+    """The public names of `module` that are defined below `origin`, and that no earlier group holds.
+
+    Each class gets a page of its own, and the functions share the page `file`.
+    """
 
     file: str
     title: str
-    description: str
     module: str
     origin: str = "mmlit"
 
 
-PAGES = [
-    Page("estimators", "Estimators", "The scikit-learn classifiers.", "mmlit", "mmlit._estimators"),
-    Page("mappings", "Mappings", "What an estimator's `mappings` can be.", "mmlit", "mmlit._mappings"),
-    Page("files", "Files and saved models", "Read a table, match it to a model, keep the model.", "mmlit"),
-    Page("plot", "Plots", "Figures of fitted models.", "mmlit.plot"),
-    Page("explore", "Explorers", "Widgets for Jupyter.", "mmlit.explore"),
-    Page("datasets", "Data sets", "Bundled, synthetic and image data.", "mmlit.datasets"),
-    Page("solvers", "Solvers", "The layer below the estimators, for extending the method.", "mmlit.solvers"),
+GROUPS = [
+    Group("estimators", "Estimators", "mmlit", "mmlit._estimators"),
+    Group("mappings", "Mappings", "mmlit", "mmlit._mappings"),
+    Group("evaluation", "Evaluation", "mmlit", "mmlit._evaluation"),
+    Group("files", "Files and saved models", "mmlit"),
+    Group("plot", "Plots", "mmlit.plot"),
+    Group("explore", "Explorers", "mmlit.explore"),
+    Group("datasets", "Data sets", "mmlit.datasets"),
+    Group("solvers", "Solvers", "mmlit.solvers"),
 ]
 
 
-def write_reference(folder: Path) -> None:
-    """Write api/*.qmd, their overview in api/index.ipynb, and the table of links for assets/site.lua."""
-    overview, links, seen = [], {}, set()
-    for page in PAGES:
-        members = {name: value for name, value in public(page).items() if (page.module, name) not in seen}
-        seen |= {(page.module, name) for name in members}
-        body = [f"Import these from `{page.module}`."]
-        overview += [f"## [{page.title}]({page.file}.qmd)", f"In `{page.module}`.", "::: {.api-list}"]
-        for name, value in members.items():
-            body += entry(name, value)
-            overview += [f"[`{name}`]({page.file}.qmd#{name})\n:   {' '.join(docstring(value)['Summary'])}"]
-            for mention in (name, f"{page.module}.{name}", f"{page.module.split('.')[-1]}.{name}"):
-                links.setdefault(mention, f"/api/{page.file}.qmd#{name}")
+class Name(NamedTuple):
+    """A public name, and its place in the reference."""
+
+    name: str
+    value: Any
+    group: Group
+
+    def address(self, suffix: str) -> str:
+        if inspect.isclass(self.value):
+            return f"api/classes/{self.name}{suffix}"
+        return f"api/functions/{self.group.file}{suffix}#{self.name}"
+
+
+def public_names() -> list[Name]:
+    names: dict[str, Name] = {}
+    for group in GROUPS:
+        module = importlib.import_module(group.module)
+        for name in [name for name in LEADING if name in module.__all__] + module.__all__:
+            value = getattr(module, name)
+            if value.__module__.startswith(group.origin):
+                names.setdefault(name, Name(name, value, group))
+    return list(names.values())
+
+
+def write_reference(folder: Path, examples_notebook: Path) -> list[Name]:
+    """Write the pages below api/, their overview in api/index.ipynb, and the links for assets/site.lua."""
+    names = public_names()
+    examples = read_examples(examples_notebook)
+    overview = []
+    links = {}
+    for group, members in groupby(names, lambda item: item.group):
+        overview += [f"## {group.title} {{#{group.file}}}", f"In `{group.module}`.", "::: {.api-list}"]
+        functions = []
+        for item in members:
+            name, value, _ = item
+            if inspect.isclass(value):
+                body = class_page(item, examples.get(name, []))
+                write_page(folder / item.address(".qmd"), name, summary(value), names.index(item), body)
+            else:
+                functions += [f"## {name} {{#{name}}}", *heading(item), *describe(value)]
+                functions += ["[Example]{.api-section}", *examples[name]] if name in examples else []
+            overview.append(f"[`{name}`](/{item.address('.qmd')})\n:   {summary(value)}")
+            for mention in (name, f"{group.module}.{name}", f"{group.module.split('.')[-1]}.{name}"):
+                links[mention] = "/" + item.address(".qmd")
         overview.append(":::")
-        links.setdefault(page.module, f"/api/{page.file}.qmd")
-        write_page(folder / f"api/{page.file}.qmd", page.title, page.description, body)
+        links[group.module] = f"/api/index.ipynb#{group.file}"
+        if functions:
+            path = folder / f"api/functions/{group.file}.qmd"
+            write_page(path, group.title, f"Functions in `{group.module}`.", GROUPS.index(group), functions)
     del links["mmlit"]
     index = read_nb(folder / "api/index.ipynb")
     index.cells.append(mk_cell("\n\n".join(overview), "markdown"))
     write_nb(index, folder / "api/index.ipynb")
     (folder / "api/links.json").write_text(json.dumps(links), encoding="utf-8")
+    return names
 
 
-def write_page(path: Path, title: str, description: str, blocks: list[str]) -> None:
-    settings = {"title": title, "description": description, "body-classes": "api", "from": "markdown-smart"}
+def write_page(path: Path, title: str, description: str, order: int, blocks: Iterable[str]) -> None:
+    settings = {"title": title, "description": description, "order": order, "toc-depth": 3, "toc-expand": 2}
+    settings |= {"body-classes": "api", "from": "markdown-smart"}
     header = "\n".join(["---", *(f"{key}: {json.dumps(value)}" for key, value in settings.items()), "---"])
+    path.parent.mkdir(exist_ok=True)
     path.write_text("\n\n".join([header, *filter(None, blocks)]) + "\n", encoding="utf-8")
 
 
-def public(page: Page) -> dict[str, Any]:
-    module = importlib.import_module(page.module)
-    names = [name for name in LEADING if name in module.__all__] + module.__all__
-    members = {name: getattr(module, name) for name in names}
-    return {
-        name: value
-        for name, value in members.items()
-        if callable(value) and value.__module__.startswith(page.origin)
-    }
+def lead_search(index: Path, names: list[Name]) -> None:
+    """Give each public name the entry that the search ranks highest: one with the name as title and section."""
+    entries = {entry["href"]: entry for entry in json.loads(index.read_bytes())}
+    for entry in entries.values():
+        entry["text"] = re.sub(r"^ *Download this notebook.*\n?", "", entry["text"])
+    for item in names:
+        href = item.address(".html")
+        entry = {
+            "title": item.name,
+            "section": f"{item.group.module}.{item.name}",
+            "text": summary(item.value),
+        }
+        entries[href] = {"objectID": href, "href": href, "crumbs": ["API reference"], **entry}
+    index.write_text(json.dumps(list(entries.values())), encoding="utf-8")
+
+
+def read_examples(path: Path) -> dict[str, list[str]]:
+    """The cells under each heading `## name` of a notebook as Markdown, with their stored outputs."""
+    examples: dict[str, list[str]] = {}
+    blocks: list[str] = []
+    for cell in read_nb(path).cells[1:]:
+        if cell.cell_type == "markdown":
+            title, _, prose = cell.source.partition("\n")
+            blocks = examples[title.removeprefix("## ")] = [re.sub(r"\]\(\.\./", "](/", prose)]
+            continue
+        blocks.append(f"```python\n{cell.source}\n```")
+        for output in cell.outputs:
+            if picture := output.get("data", {}).get("image/png"):
+                blocks.append(f"![](data:image/png;base64,{''.join(picture).strip()})")
+            else:
+                text = "".join(output.get("text") or output["data"]["text/plain"]).rstrip()
+                blocks.append(f"::: cell-output\n```\n{text}\n```\n:::")
+    return examples
 
 
 def docstring(value: Any) -> NumpyDocString:
     return NumpyDocString(inspect.getdoc(value) or "")
 
 
-def entry(name: str, value: Any) -> Iterator[str]:
-    if not value.__doc__:
-        raise ValueError(f"{value.__module__}.{name} is public, and needs a docstring.")
-    yield f"## {name} {{#{name}}}"
-    yield f"``` {{.python .signature}}\n{signature(name, value)}\n```"
-    yield from describe(value)
-    yield f"[Notebook and source](/{notebook_of(value)}#code-{value.__name__}){{.api-source}}"
-    if inspect.isclass(value):
-        attributes = {name for row in docstring(value)["Attributes"] for name in row.name.split(", ")}
-        for member, function in members_of(value):
-            if member in attributes:
-                continue
-            call = member if isinstance(function, property) else signature(member, function, width=None)
-            yield f"::: {{.api-method #{name}.{member}}}\n[`{name}.{call}`]{{.api-call}}"
-            yield from describe(function)
-            yield ":::"
+def summary(value: Any) -> str:
+    return " ".join(docstring(value)["Summary"])
 
 
-def members_of(cls: type) -> Iterator[tuple[str, Any]]:
-    """The public methods and properties that mmlit defines; scikit-learn documents the inherited ones."""
-    ours = (base for base in cls.__mro__ if base.__module__.startswith("mmlit"))
-    names = {name for base in ours for name in vars(base) if name == "__call__" or not name.startswith("_")}
-    for name in sorted(names, key=lambda name: (name != "fit", name)):
-        member = getattr(cls, name)
-        if (inspect.isroutine(member) or isinstance(member, property)) and not name.endswith("_request"):
-            yield name, member
+def heading(item: Name) -> Iterator[str]:
+    if not item.value.__doc__:
+        raise ValueError(f"{item.group.module}.{item.name} is public, and needs a docstring.")
+    yield f"``` {{.python .signature}}\n{signature(f'{item.group.module}.{item.name}', item.value)}\n```"
+    yield f"[Notebook and source](/{notebook_of(item.value)}#code-{item.value.__name__}){{.api-source}}"
 
 
-def signature(name: str, value: Any, width: int | None = SIGNATURE_WIDTH) -> str:
+def class_page(item: Name, example: list[str]) -> Iterator[str]:
+    doc = docstring(item.value)
+    yield from heading(item)
+    yield "\n".join(doc["Extended Summary"])
+    yield from ["## Example", *example] if example else []
+    yield from sections(doc, "## {}")
+    attributes = {name for row in doc["Attributes"] for name in row.name.split(", ")}
+    members = [(name, member) for name, member in members_of(item.value) if name not in attributes]
+    for title, kind in [("Methods", FunctionType), ("Properties", property)]:
+        entries = [
+            block for name, member in members if isinstance(member, kind) for block in entry(name, member)
+        ]
+        yield from [f"## {title}", *entries] if entries else []
+
+
+def entry(name: str, member: Any) -> Iterator[str]:
+    """A method or a property. scikit-learn's own docstrings are in reStructuredText, so its methods get a line."""
+    yield f"### `{name}` {{#{name}}}"
+    if not isinstance(member, property):
+        yield f"``` {{.python .signature}}\n{signature(name, member)}\n```"
+    if not inherited(member):
+        yield from describe(member)
+    elif name.endswith("_request"):
+        yield f"Ask a meta-estimator to pass these arguments on to `{name.split('_')[1]}`. From scikit-learn."
+    else:
+        yield f"{SCIKIT_LEARN_METHODS.get(name) or re.sub(r':ref:`| <.*>`', '', summary(member))} From scikit-learn."
+
+
+def inherited(member: Any) -> bool:
+    return getattr(member, "__module__", "").startswith("sklearn")
+
+
+def members_of(cls: type) -> list[tuple[str, Any]]:
+    """The public methods and properties: `fit`, the others of mmlit, then those inherited from scikit-learn."""
+    members = [
+        (name, member)
+        for name, member in inspect.getmembers(cls)
+        if (name == "__call__" or not name.startswith("_")) and isinstance(member, FunctionType | property)
+    ]
+    return sorted(members, key=lambda pair: (pair[0] != "fit", inherited(pair[1])))
+
+
+def signature(name: str, value: Any) -> str:
     """The call without annotations, since the docstring gives the types in words."""
     if inspect.isclass(value) and issubclass(value, Exception):
         return f"class {name}({value.__bases__[0].__name__})"
@@ -119,12 +225,10 @@ def signature(name: str, value: Any, width: int | None = SIGNATURE_WIDTH) -> str
         for parameter in inspect.signature(value).parameters.values()
         if parameter.name != "self"
     ]
-    call = name + str(inspect.Signature(parameters))
-    if width is None:
-        return call
+    call = name + str(inspect.Signature(parameters)).replace("'$UNCHANGED$'", "...")
     lines = [""]
     for part in re.split(r"(?<=,) (?=[\w*]+[=,)])", call):
-        if lines[-1] and len(lines[-1]) + len(part) > width:
+        if lines[-1] and len(lines[-1]) + len(part) > SIGNATURE_WIDTH:
             lines.append(" " * len(name))
         lines[-1] += f" {part}" if lines[-1] else part
     return "\n".join(lines)
@@ -134,13 +238,18 @@ def describe(value: Any) -> Iterator[str]:
     doc = docstring(value)
     yield "\n".join(doc["Summary"])
     yield "\n".join(doc["Extended Summary"])
+    yield from sections(doc, "[{}]{{.api-section}}")
+
+
+def sections(doc: NumpyDocString, title: str) -> Iterator[str]:
+    """The parts of a docstring below its summary, each under `title` formatted with its name."""
     for section in TABLES:
         if doc[section] and doc[section] != [Parameter("", "self", [])]:
             rows = "\n\n".join(map(definition, doc[section]))
-            yield f"[{section}]{{.api-section}}\n\n::: {{.api-list}}\n{rows}\n:::"
+            yield f"{title.format(section)}\n\n::: {{.api-list}}\n{rows}\n:::"
     for section in ("Notes", "References"):
         if doc[section]:
-            yield f"[{section}]{{.api-section}}\n\n" + "\n".join(doc[section])
+            yield f"{title.format(section)}\n\n" + "\n".join(doc[section])
     if doc["See Also"]:
         yield "See also " + ", ".join(f"`{name}`" for names, _ in doc["See Also"] for name, _ in names) + "."
     if doc["Examples"]:
