@@ -16,11 +16,8 @@ import scipy.sparse as sp
 from matplotlib.axes import Axes
 from sklearn.preprocessing import StandardScaler
 
+from .. import ConvexMappingSVC, GreedyMappingSVC, KernelMixtureSVC, MonotoneSVC, MultiTaskSVC
 from .._core.rows import Matrix, map_values
-from .._estimators.convex import ConvexMappingSVC, KernelMixtureSVC
-from .._estimators.greedy import GreedyMappingSVC
-from .._estimators.monotone import MonotoneSVC
-from .._estimators.multitask import MultiTaskSVC
 from .data import Data, fit_fixed, prepare, stratified_order, with_fair_C
 from .explorer import DEFAULT_C, Explorer, c_controls
 from .panels import CURVE, Panel, column_names, margins, paint_backdrop, paint_points
@@ -131,12 +128,8 @@ class CompareExplorer(Explorer):
 
     Parameters
     ----------
-    X, y : matrix and labels, default=None
-        Your data, dense or sparse; by default, the paper's synthetic problem. A third of the rows validate.
-    C : float, default=10.0
-        The first value of C. With your own data and the default, each SVM on show cross-validates its own.
-    max_rows : int, default=None
-        Larger data are subsampled, and the explorer says so. By default 600, or fewer for wide data.
+    X, y, C, max_rows
+        Your data, if any, the first C and the most rows to use, as in `ShapeExplorer`.
 
     Attributes
     ----------

@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['FEWEST_ROWS', 'MOST_ROWS', 'MOST_VALUES', 'FAIRNESS', 'SHAPES', 'N_FOLDS', 'DECADES', 'Data', 'stratified_order',
-           'own_data', 'prepare', 'Shape', 'fit_fixed', 'with_fair_C', 'assess']
+           'own_data', 'prepare', 'shaped', 'shape_of', 'fit_fixed', 'with_fair_C', 'assess']
 
 # %% ../../nbs/source/explore/data.ipynb #59900694
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,27 +107,20 @@ def prepare(X: Matrix | None, y: ArrayLike | None, max_rows: int | None, **probl
     note = "The paper's synthetic problem: 200 points to train and 1,000 to validate."
     return Data(*train, *valid, None, note)
 
-# %% ../../nbs/source/explore/data.ipynb #b10247ff
+# %% ../../nbs/source/explore/data.ipynb #e8df1d18
 SHAPES = {"log": 0.0, "square root": 0.5, "identity": 1.0, "square": 2.0, "fourth power": 4.0}
 
 
-@dataclass(frozen=True)
-class Shape:
+def shaped(x: Array, exponent: float, unit: float, top: float) -> Array:
     """A signed power, or for the exponent 0 the logarithm of 1 + x / `unit`, that reaches 1 at `top`."""
+    if exponent:
+        return signed_power(x / top, exponent)
+    return np.sign(x) * np.log1p(np.abs(x) / unit) / np.log1p(top / unit)
 
-    exponent: float
-    unit: float
-    top: float
 
-    @classmethod
-    def of(cls, name: str, data: Data) -> "Shape":
-        values = np.append(checked(data.X).data, 0)
-        return cls(SHAPES[name], Scale.of(values).unit, np.abs(values).max() or 1.0)
-
-    def __call__(self, x: Array) -> Array:
-        if self.exponent:
-            return signed_power(x / self.top, self.exponent)
-        return np.sign(x) * np.log1p(np.abs(x) / self.unit) / np.log1p(self.top / self.unit)
+def shape_of(name: str, data: Data) -> Callable[[Array], Array]:
+    values = np.append(checked(data.X).data, 0)
+    return partial(shaped, exponent=SHAPES[name], unit=Scale.of(values).unit, top=np.abs(values).max() or 1.0)
 
 # %% ../../nbs/source/explore/data.ipynb #da026caa
 def fit_fixed(data: Data, mappings: Any, mixture: ArrayLike, C: float) -> GreedyMappingSVC:

@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 
 from .._core.rows import Matrix
 from .._estimators.greedy import GreedyMappingSVC
-from .data import SHAPES, Data, Shape, assess, fit_fixed, prepare
+from .data import SHAPES, Data, assess, fit_fixed, prepare, shape_of
 from .explorer import DEFAULT_C, Explorer, button, c_controls
 from .panels import CURVE, GREY, Panel, paint_backdrop, paint_mapped
 from .static import Tour
@@ -51,7 +51,7 @@ def fit_profile(data: Data, mappings: dict[str, Any], first: str, second: str, C
 # %% ../../nbs/source/explore/mix.ipynb #803b2d7f
 def choices(mappings: Any, data: Data) -> dict[str, Any]:
     if mappings is None:
-        return {name: Shape.of(name, data) for name in SHAPES}
+        return {name: shape_of(name, data) for name in SHAPES}
     if not isinstance(mappings, Mapping) or len(mappings) < 2:
         raise ValueError(f"mappings must be a dict of at least two named mappings, got {mappings!r}.")
     as_mappings(list(mappings.values()))
@@ -65,14 +65,10 @@ class MixExplorer(Explorer):
 
     Parameters
     ----------
-    X, y : matrix and labels, default=None
-        Your data, dense or sparse; by default, the paper's synthetic problem. A third of the rows validate.
+    X, y, C, max_rows
+        Your data, if any, the first C and the most rows to use, as in `ShapeExplorer`.
     mappings : dict, default=None
         At least two named callables or transformers to choose from; by default, a logarithm and four powers.
-    C : float, default=10.0
-        The first value of C. With your own data and the default, each SVM on show cross-validates its own.
-    max_rows : int, default=None
-        Larger data are subsampled, and the explorer says so. By default 600, or fewer for wide data.
 
     Attributes
     ----------

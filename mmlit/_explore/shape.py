@@ -17,16 +17,14 @@ import traitlets
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from .. import GreedyMappingSVC, MonotoneSVC, Ramps
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
-from .._estimators.greedy import GreedyMappingSVC
-from .._estimators.monotone import MonotoneSVC
-from .data import SHAPES, Data, Shape, assess, fit_fixed, prepare
+from .data import SHAPES, Data, assess, fit_fixed, prepare, shape_of
 from .explorer import DEFAULT_C, Explorer, button, c_controls
 from .panels import CURVE, GREY, Panel, draw_decision, paint_backdrop, paint_mapped
 from .static import Tour
 from .._mappings.curves import signed_power
-from .._mappings.mappings import Ramps
 from .._plots.curve import draw_curve
 
 # %% ../../nbs/source/explore/shape.ipynb #f9535de4
@@ -79,7 +77,7 @@ def preset_heights(knots: Array, data: Data, name: str) -> tuple[float, ...]:
     if name == "held-out":
         model = MonotoneSVC(Ramps(knots=knots), idf=0, spread=0, row_norm=0, relevance=0, random_state=0)
         return heights(np.diff(data.fit(model).curve_(knots)))
-    return heights(np.diff(Shape.of(name, data)(knots) if name in SHAPES else np.arange(len(knots))))
+    return heights(np.diff(shape_of(name, data)(knots) if name in SHAPES else np.arange(len(knots))))
 
 
 def paint_curves(ax: Axes, data: Data, model: GreedyMappingSVC, held_out: GreedyMappingSVC | None) -> None:

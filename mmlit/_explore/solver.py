@@ -16,16 +16,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from sklearn.base import clone
 
+from .. import ConvexMappingSVC, GreedyMappingSVC, Ramps
 from .._core.checks import check_choice
 from .._core.rows import Array, Matrix
-from .._estimators.convex import ConvexMappingSVC
-from .._estimators.greedy import GreedyMappingSVC
 from .data import Data, assess, fit_fixed, prepare
 from .explorer import DEFAULT_C, Explorer, c_controls
 from .panels import CURVE, GREY, Panel, draw_decision, paint_backdrop
 from .static import Tour
 from .._mappings.curves import ramp_curve
-from .._mappings.mappings import Ramps
 from .._plots.curve import draw_curve
 from .._plots.fit import draw_history, draw_matrix
 from .._solvers.certificate import leading_mixture
@@ -81,16 +79,12 @@ class SolverExplorer(Explorer):
 
     Parameters
     ----------
-    X, y : matrix and labels, default=None
-        Your data, dense or sparse; by default, the paper's synthetic problem. A third of the rows validate.
+    X, y, C, max_rows
+        Your data, if any, the first C and the most rows to use, as in `ShapeExplorer`.
     solver : {"gradient", "alternating", "extragradient", "lowrank"}, default="gradient"
         The first solver shown: two of `GreedyMappingSVC`, and two of `ConvexMappingSVC`.
     n_ramps : int, default=10
         The number of ramps.
-    C : float, default=10.0
-        The first value of C. With your own data and the default, each SVM on show cross-validates its own.
-    max_rows : int, default=None
-        Larger data are subsampled, and the explorer says so. By default 600, or fewer for wide data.
 
     Attributes
     ----------
