@@ -116,17 +116,24 @@ def server():
         httpd.shutdown()
 
 
-@pytest.fixture
-def tab(browser, server):
-    """A phone-sized tab that blocks outside requests, and notes them and any error in `tab.faults`."""
-    tab = browser.new_page(viewport=PHONE)
-    tab.faults = []
-    tab.route(lambda url: not url.startswith(server), lambda route: route.abort())
+@pytest.fixture(scope="module")
+def shared_tab(browser, server):
+    """A tab that blocks outside requests, and notes them and any error in `tab.faults`."""
+    tab = browser.new_page()
+    tab.route(re.compile(f"^(?!{re.escape(server)})"), lambda route: route.abort())
     tab.on("request", lambda request: request.url.startswith(server) or tab.faults.append(request.url))
     tab.on("response", lambda response: response.status < 400 or tab.faults.append(response.url))
     tab.on("pageerror", lambda error: tab.faults.append(str(error)))
     yield tab
     tab.close()
+
+
+@pytest.fixture
+def tab(shared_tab):
+    """The same tab for every test, since opening one costs more than loading a page. It has a phone's size."""
+    shared_tab.faults = []
+    shared_tab.set_viewport_size(PHONE)
+    return shared_tab
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -203,6 +210,7 @@ def test_a_link_lands_below_the_top_bar(tab, server, screen, kind):
         (page, name) for page in PAGES for name in sorted(targets(SITE / page).ids) if name.startswith(kind)
     )
     tab.set_viewport_size(screen)
+    tab.goto(server + "api/index.html")
     tab.goto(f"{server}{page}#{anchor}")
     bar = tab.evaluate("document.querySelector('#quarto-header').offsetHeight")
     tab.wait_for_function("scrollY > 0")

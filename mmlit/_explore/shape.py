@@ -83,7 +83,7 @@ def preset_heights(knots: Array, data: Data, name: str) -> tuple[float, ...]:
 def paint_curves(ax: Axes, data: Data, model: GreedyMappingSVC, held_out: GreedyMappingSVC | None) -> None:
     scale = paint_backdrop(ax, data)
     draw_curve(ax, model.curve_, scale, color=CURVE, label="the curve")
-    draw_curve(ax, np.asarray, scale, color="#999999", linewidth=0.8, label="identity")
+    draw_curve(ax, np.asarray, scale, color="#999999", linewidth=0.8, zorder=1.5, label="identity")
     if held_out is not None:
         draw_curve(ax, held_out.curve_, scale, color=GREY, linestyle="--", marker="", label="held-out curve")
 
