@@ -42,6 +42,8 @@ def fit_examples():
     gappy = X.mask(rng.rand(*X.shape) < 0.1)
     models["monotone_gaps"] = mmlit.MonotoneSVC(random_state=0).fit(gappy.assign(d=1e3 * X.d), words)
     models["regressor"] = mmlit.MonotoneSVR(random_state=0).fit(X, y + rng.rand(36))
+    models["kernel"] = mmlit.MonotoneSVC(kernel="learn", random_state=0).fit(gappy, words)
+    models["kernel_frozen"] = models["kernel"].freeze().fit(X, words)
     return X, models
 
 

@@ -7,7 +7,8 @@ __all__ = ['STOPPED', 'check_size', 'MonotoneModel']
 
 # %% ../../nbs/source/estimators/heldout.ipynb #0c804272
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -29,16 +30,20 @@ from .._core.warn import warn
 from .base import MappingEstimator, Parts, lazy_on_dask
 from mmlit._estimators.options import (
     COMMON_LABEL,
+    check_kernel,
     column_groups,
     fixed_settings,
     given_curves,
     given_depth,
     has_common_curve,
     in_column_order,
+    is_learned,
     split_plan,
 )
+from .._heldout.blend import add_kernel
 from .._heldout.fitting import Request, Study, Tuned, finish, tune
 from .._heldout.folds import Folds, Plan, final_folds, make_folds
+from .._heldout.kernel import Expansion
 from .._heldout.search import PRIORS
 from .._heldout.shapes import N_RAMPS
 from .._heldout.target import Outcome, Target
@@ -75,6 +80,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         self,
         mappings: Any,
         *,
+        kernel: Any,
         curve: Any,
         C: float | str,
         idf: float | str,
@@ -92,6 +98,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         verbose: int,
     ) -> None:
         self.mappings = mappings
+        self.kernel = kernel
         self.curve = curve
         self.C = C
         self.idf = idf
@@ -157,20 +164,21 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         studies = [
             member._study(request, own, rng) for member, own in zip(members, training_sets, strict=True)
         ]
-        with Team(effective_n_jobs(self.n_jobs)) as team:
-            with tqdm(desc=type(self).__name__, disable=not self.verbose) as bar:
-                tuned, found = tune(request, studies, team, bar.update)
+        bar = tqdm(desc=type(self).__name__, disable=not self.verbose)
+        with Team(effective_n_jobs(self.n_jobs)) as team, bar:
+            tuned, found = tune(request, studies, team, bar.update)
             if found is not None and found.status != "converged":
                 warn(f"{type(self).__name__} {STOPPED[found.status]}", ConvergenceWarning)
             for member, own, study in zip(members, tuned, studies, strict=True):
                 member.history_ = found.history if found else []
                 member.n_iter_ = max(1, len(member.history_))
-                member._finish(own, study, team)
+                member._finish(own, study, rng, team, bar.update)
 
     def _request(self, members: Sequence[Any]) -> Request:
         check_positive("tol", self.tol)
         check_count("max_iter", self.max_iter)
         check_count("max_samples", self.max_samples, least=2)
+        check_kernel(self.kernel, [member.n_features_in_ for member in members])
         normalize = given_depth(self.normalize)
         ramps = Ramps(N_RAMPS) if self.mappings is None else self.mappings
         if not isinstance(ramps, Ramps):
@@ -187,6 +195,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
 
     def _study(self, request: Request, training: TrainingSet, rng: np.random.Generator) -> Study:
         target = self._target(training)
+        target.needs_folds |= is_learned(self.kernel)
         check_size(training, target.n_outputs)
         needs_folds = request.needs_folds(target)
         plan = split_plan(self.cv, training, target.n_outputs) if needs_folds else Plan(1)
@@ -205,23 +214,37 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
                 "No fold has a row to train on. Check cv, and that there are at least two groups."
             )
 
-    def _finish(self, tuned: Tuned, study: Study, team: Team) -> None:
+    def _finish(
+        self, tuned: Tuned, study: Study, rng: np.random.Generator, team: Team, step: Callable[[], Any]
+    ) -> None:
         self.features_ = tuned.features
         self.feature_sd_ = tuned.feature_sd
         for name, value in tuned.settings.items():
             setattr(self, name + "_", value)
         self.C_ = tuned.settings["C"] / study.folds.observation if isinstance(self.C, str) else float(self.C)
-        self.coef_, self.intercept_, outcome = finish(tuned, study, team, self.verbose)
+        self.kernel_: Expansion | None = None
+        if self.kernel != "linear":
+            given = None if is_learned(self.kernel) else self.kernel
+            self.kernel_, outcome = add_kernel(given, tuned, study, rng, team, step)
+        if self.kernel_:  # the blend's calibration replaces the linear model's
+            tuned = replace(tuned, outcome=outcome)
+            study = study._replace(final=None)
+        coef, intercept, outcome = finish(tuned, study, team, self.verbose)
+        w = self.kernel_.kernel.weight if self.kernel_ else 0.0
+        self.kernel_weight_ = w
+        self.coef_ = (1 - w) * coef
+        self.intercept_ = (1 - w) * intercept + w * outcome.calibration.offsets
         self.optimistic_score_ = outcome.score
         self._adopt(outcome)
         if len(tuned.flattened):
             warn(
-                f"The curve is flat over all values of the column(s) {self.get_feature_names_out()[tuned.flattened[:5]]}, "
+                f"The curve is flat over the column(s) {self.get_feature_names_out()[tuned.flattened[:5]]}, "
                 "so they are not used. Rescale them, or give them curves of their own with feature_groups."
             )
 
     def _scores(self, X: sp.csr_array) -> Array:
-        return self.features_(X) @ self.coef_.T + self.intercept_
+        linear = self.features_(X) @ self.coef_.T + self.intercept_
+        return linear + self.kernel_(X) if self.kernel_ else linear
 
     def _terms(self, X: sp.csr_array) -> tuple[list[sp.csr_array], Array]:
         Z = self.features_(X)
@@ -236,6 +259,8 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
             "gap_values": (features.gap_values, columns),
             "group_of": (features.group_of, columns),
         }
+        if self.kernel_:
+            arrays |= self.kernel_.arrays(self.n_features_in_, len(self.intercept_))
         return Parts(
             features.curves,
             {name: (array, shape) for name, (array, shape) in arrays.items() if array is not None},
@@ -245,16 +270,19 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
             coef=self.coef_,
             feature_sd=self.feature_sd_,
             calibrated=True,
+            kernel_weight=self.kernel_weight_,
         )
 
     @lazy_on_dask
     def transform(self, X: Matrix) -> Matrix:
-        """Return the learned features of `X`: sparse if it is sparse, and dense if it is dense."""
+        """Return the linear part's features of `X`: sparse if it is sparse, and dense if it is dense."""
         checked = self._check(X)
         return like_input(self.features_(checked), X)
 
     def strongest_features(self, n: int = 10, *, feature_names: ArrayLike | None = None) -> pd.DataFrame:
         """Return the features whose large values speak most for each class, or for a high and a low prediction.
+
+        With a kernel, this describes the linear part alone.
 
         Parameters
         ----------
@@ -316,7 +344,8 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
 
         Fitting it trains no folds, and costs about one SVM. The column statistics and the hyperplanes come
         from the new data. Of the calibration only the temperature is kept. Gaps and rare classes need folds,
-        so with those the temperature is learned again.
+        so with those the temperature is learned again. A kernel keeps its curves and its weight, and so needs
+        the same columns in the same order.
         """
         check_is_fitted(self, "features_")
         fixed = self._frozen_settings()
@@ -332,4 +361,5 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         return clone(self).set_params(curve=curve, normalize=self.features_.depth or False, **fixed)
 
     def _frozen_settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name + "_") for name in PRIORS}
+        kernel = self.kernel_.kernel if self.kernel_ else "linear"
+        return {name: getattr(self, name + "_") for name in PRIORS} | {"kernel": kernel}

@@ -31,7 +31,11 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
     Parameters
     ----------
     mappings : Ramps, default=None
-        The number of ramps, or their knots. By default there are 40, with knots between quantiles and a geometric scale.
+        The number of ramps, or their knots. By default 40, between quantiles and a geometric scale.
+    kernel : "linear" or "learn", default="linear"
+        "learn" blends the linear model with a Laplacian kernel over learned curves, so that columns can
+        interact. It is slower, and the model then holds up to 4,000 mapped training rows. `transform`,
+        `coef_`, `intercept_`, `curve_` and `strongest_features` describe the linear part alone.
     curve : "learn", callable, float or list, default="learn"
         A function fixes the curve, and a number a fixes it at sign(x) |x|^a. A list has one for each group.
     C : "learn" or float, default="learn"
@@ -76,6 +80,10 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         The hyperplanes, which act on `transform(X)` and give logits.
     offsets_ : ndarray of shape (1 or n_classes,)
         The part of `intercept_` that the calibration added.
+    kernel_weight_ : float
+        The kernel's share in the blend, from 0 to 1. At 0 the model is the linear one.
+    kernel_ : object or None
+        The kernel's part of the scores.
     optimistic_score_ : float
         The accuracy on the folds that chose the settings, and so too high on average. NaN without folds.
     n_iter_, history_
@@ -88,6 +96,7 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         self,
         mappings: Any = None,
         *,
+        kernel: Any = "linear",
         curve: Any = "learn",
         C: float | str = "learn",
         idf: float | str = "learn",
@@ -108,6 +117,7 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
     ) -> None:
         super().__init__(
             mappings=mappings,
+            kernel=kernel,
             curve=curve,
             C=C,
             idf=idf,

@@ -28,6 +28,8 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
 
     Parameters
     ----------
+    kernel : "linear" or "learn", default="linear"
+        "learn" lets columns interact, as in `MonotoneSVC`. The model then holds mapped training rows.
     mappings, curve, idf, spread, row_norm, normalize, feature_groups
         The curve and the weighting, as in `MonotoneSVC`.
     C : "learn" or float, default="learn"
@@ -51,7 +53,7 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
         The held-out absolute errors at evenly spaced levels from 0 to 1, from which the intervals come.
     optimistic_score_ : float
         R² on the folds that chose the settings, and so too high on average.
-    n_iter_, history_, n_features_in_, feature_names_in_
+    kernel_weight_, kernel_, n_iter_, history_, n_features_in_, feature_names_in_
         As in `MonotoneSVC`.
     """
 
@@ -59,6 +61,7 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
         self,
         mappings: Any = None,
         *,
+        kernel: Any = "linear",
         curve: Any = "learn",
         C: float | str = "learn",
         idf: float | str = "learn",
@@ -77,6 +80,7 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
     ) -> None:
         super().__init__(
             mappings=mappings,
+            kernel=kernel,
             curve=curve,
             C=C,
             idf=idf,

@@ -42,7 +42,8 @@ def _member(name: str) -> zipfile.ZipInfo:
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to a file that `load` reads in this and every later release.
 
-    The file holds no code. It is written whole or not at all.
+    The file holds no code. It is written whole or not at all. A model with `kernel_weight_` above 0 holds
+    up to 4,000 mapped training rows, from which their values can be recovered: share it as you would the data.
 
     Parameters
     ----------
@@ -92,6 +93,8 @@ def _upgrade(model: Any, version: int) -> None:
         model.input_scale_ = None
         added = {"offsets_": np.zeros(1)} if isinstance(model, MonotoneSVC) else {"C_": float(model.C)}
         vars(model).update(added)
+        if isinstance(model, MonotoneSVC):
+            vars(model).update(kernel_=None, kernel_weight_=0.0)
 
 
 def _check_model(model: Any, version: int) -> None:

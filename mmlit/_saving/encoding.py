@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from sklearn import config_context, model_selection
 from sklearn.base import BaseEstimator
 
@@ -24,6 +25,7 @@ from .._estimators.monotone import MonotoneSVC
 from .._estimators.multitask import MultiTaskSVC
 from .._estimators.regressor import MonotoneSVR
 from .._heldout.features import Features
+from .._heldout.kernel import Expansion, Kernel
 from .._mappings.curves import PiecewiseLinear, PowerSum
 from .._mappings.mappings import Powers, Ramps
 
@@ -46,6 +48,8 @@ OBJECTS: dict[str, Any] = {
     "PiecewiseLinear": PiecewiseLinear,
     "PowerSum": PowerSum,
     "FeatureMap": Features,
+    "Kernel": Kernel,
+    "Expansion": Expansion,
     "Scale": Scale,
     **{name: getattr(model_selection, name) for name in _SPLITTERS},
 }
@@ -103,6 +107,12 @@ def _objects(shape: list[int], items: list[Any]) -> np.ndarray:
     return np.fromiter(items, dtype=object, count=len(items)).reshape(shape)
 
 
+def _sparse(parts: list[Any]) -> sp.csr_array:
+    matrix = sp.csr_array(tuple(parts[:3]), shape=parts[3])
+    matrix.check_format(full_check=True)
+    return matrix
+
+
 _VALUES: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "scalar": (np.number | np.bool_ | np.datetime64, np.asarray, lambda array: array[()]),
     "float": (float, repr, float),  # only NaN and the infinities, which JSON lacks
@@ -115,6 +125,7 @@ _VALUES: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "datetime": (datetime.datetime, lambda x: x.isoformat(), datetime.datetime.fromisoformat),
     "date": (datetime.date, lambda x: x.isoformat(), datetime.date.fromisoformat),
     "objects": (np.ndarray, lambda x: [list(x.shape), x.ravel().tolist()], lambda v: _objects(*v)),
+    "sparse": (sp.csr_array, lambda x: [x.data, x.indices, x.indptr, x.shape], _sparse),
     "Index": (pd.Index, lambda x: x.to_numpy(), pd.Index),
     "pandas array": (pd.api.extensions.ExtensionArray, np.asarray, lambda array: array),
     "Series": (pd.Series, lambda x: [x.to_numpy(), x.index], lambda v: pd.Series(v[0], index=v[1])),
