@@ -9,7 +9,9 @@ from mmlit import Powers, Ramps, solvers
 from mmlit._core.design import Design
 from mmlit._core.rows import as_csr
 from mmlit._mappings.curves import ramp_values
-from mmlit._solvers.descent import SVMs
+from mmlit._solvers.descent import Evaluation, SVMs, descend
+from mmlit._solvers.greedy import greedy_model
+from mmlit._solvers.problem import Record
 from mmlit._svm import proximal_newton as newton
 from mmlit._svm.dual import Dual
 from mmlit._svm.hinge import solve_svm
@@ -152,3 +154,20 @@ def test_newton_falls_back_on_conjugate_gradients(monkeypatch):
     dual = Dual(y, 1e3 * weight, 0.0, np.zeros(len(y)))
     fit = solve_svm(Design.of(as_csr(X)), dual, tol=1e-6)
     assert fit.newton and fit.value(dual) == pytest.approx(svm_optimum(X, y, dual.cost), rel=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_failed_line_search_is_not_convergence():
+    problem, _ = random_problem(0)
+    svms, record = SVMs(problem, tol=1e-9), Record(0.0, 10**4, None)
+    start = np.full(problem.n_mappings, 1 / problem.n_mappings)
+    svms.solve(start[:, None])
+    record.offer(greedy_model(svms, start))
+    steep = 1e6 * record.objective * np.arange(len(start))
+
+    def evaluate(x):  # the gradient promises a fall, but every step rises
+        value = record.objective * (1 if x is start else 2)
+        return Evaluation(value, steep, 1.0, record.objective, record.objective)
+
+    descend(svms, evaluate, start, record, 1e-3, simplex=True, local=True)
+    assert record.solution().status == "stalled"

@@ -83,7 +83,7 @@ class ConvexMappingSVC(MatrixMixtureSVC):
     weights_, intercept_ : ndarray of shape (1 or n_classes, D, J) and (1 or n_classes,)
         The model W and b; the score of a sample is ⟨W, Φ⟩ + b.
     objective_, lower_bound_ : float
-        The primal value of the model, and a proven lower bound. The optimum lies between them.
+        The primal value of the model, and a proven lower bound. The optimum at `C_` lies between them.
     curve_, curve_share_ : callable and float
         One curve that summarises M, and the fraction of its trace along that curve. Predictions use all of M.
     C_, n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
@@ -150,13 +150,9 @@ class KernelMixtureSVC(MatrixMixtureSVC):
     Attributes
     ----------
     mixture_matrix_ : ndarray of shape (J, J)
-        The learned M, of trace 1.
-    weights_, intercept_ : ndarray of shape (1 or n_classes, D, J) and (1 or n_classes,)
-        The model W and b; the score of a sample is ⟨W, Φ⟩ + b.
-    objective_, lower_bound_ : float
-        The primal value of the model, and a proven lower bound. The optimum lies between them.
-    curve_, curve_share_ : callable and float
-        One curve that summarises M, and the fraction of its trace along that curve. Predictions use all of M.
+        The learned M. Its diagonal holds the kernels' weights, which sum to 1.
+    weights_, intercept_, objective_, lower_bound_, curve_, curve_share_
+        As in `ConvexMappingSVC`.
     C_, n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
         As in `GreedyMappingSVC`.
     """

@@ -83,7 +83,8 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
     mixture_ : ndarray of shape (J,)
         The weights m of the mappings. They sum to 1. `mixture_matrix_` is m mᵀ.
     curve_ : callable
-        The mixture as a function of one value. For ramps it has `knots` and `values`.
+        The mixture as a function of one value. For ramps it has `knots` and `values`. On wide data it is
+        often a single ramp, which reflects the training margin and not a threshold in the data.
     coef_, intercept_ : ndarray of shape (1 or n_classes, n_features_out) and (1 or n_classes,)
         The hyperplanes, which act on `transform(X)`.
     C_ : float

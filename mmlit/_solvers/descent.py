@@ -97,7 +97,7 @@ def take_step(
     record: Record,
     least_decrease: float,
 ) -> tuple[Array, Evaluation] | None:
-    """Find a point below `x`, whose evaluation is `here`. Return None if no step promises `least_decrease`."""
+    """Return a point below `x`; None if no step promises `least_decrease`; or `x` itself if every trial fails."""
     far_from_minimum = here.stationarity > here.value
     radius = 1.0 if far_from_minimum else TRUST_RADIUS
     for _ in range(MOST_TRIALS):
@@ -105,8 +105,10 @@ def take_step(
         length = float(np.linalg.norm(d))
         if record.status or length < SHORTEST_STEP:
             return None
+        if np.isnan(length):
+            break
         d *= min(1, radius / length)
-        if not -here.gradient @ d > least_decrease:
+        if -here.gradient @ d <= least_decrease:
             return None
         there = evaluate(x + d)
         hessian.update(d, there.gradient - here.gradient)
@@ -115,7 +117,7 @@ def take_step(
         if rise < 0 or (trapezoid < 0 and rise < NEGLIGIBLE_RISE * here.gap):
             return x + d, there
         radius = min(radius, length) / 2
-    return None
+    return x, here
 
 # %% ../../nbs/2_faster/01_descent.ipynb #13d97849
 FIRST_SVM_TOL = 0.02
@@ -202,6 +204,7 @@ def descend(
                 accurate = svms.tol <= tol and record.objective - here.value <= tol * record.objective
                 if local and accurate and record.status is None:
                     record.status = "converged"
+            if step is None or step[0] is x:
                 break
             x, here = step
         schedule.end_round(here.gap / record.objective)

@@ -1,0 +1,59 @@
+"""Wild cells and columns in another unit do not silently ruin the paper's estimators."""
+
+import numpy as np
+import pytest
+
+import mmlit
+
+KINDS = [mmlit.GreedyMappingSVC, mmlit.ConvexMappingSVC, mmlit.KernelMixtureSVC]
+Y = np.arange(2300) % 2
+
+
+def shifted(rng):
+    return rng.lognormal(size=(len(Y), 10)) * np.exp(0.6 * Y[:, None])
+
+
+def spoil(X, rng, share, size):
+    wild = (rng.random(X.shape) < share) & (np.arange(len(X)) < 300)[:, None]
+    return np.where(wild, size * rng.uniform(1, 2, X.shape), X)
+
+
+def accuracy(model, X):
+    return model.fit(X[:300], Y[:300]).score(X[300:], Y[300:])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("seed", "share", "size"), [(0, 0.02, 1e4), (1, 0.005, 1e9), (2, 0.05, -1e6)])
+def test_wild_cells_and_a_huge_column_of_noise_cost_ramps_little(kind, seed, share, size):
+    rng = np.random.default_rng(seed)
+    X = shifted(rng)
+    clean = accuracy(kind(), X)
+    assert accuracy(kind(), spoil(X, rng, share, size)) > clean - 0.04
+    assert accuracy(kind(), np.column_stack([X, size * rng.uniform(1, 2, len(Y))])) > clean - 0.04
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("seed", "size"), [(0, 1e3), (1, -1e6), (2, 1e-4)])
+def test_the_one_informative_column_is_used_whatever_its_unit(kind, seed, size):
+    rng = np.random.default_rng(seed)
+    X = rng.random((len(Y), 110))
+    X[:, 0] = size * (1 + 0.2 * Y + 0.03 * rng.normal(size=len(Y)))
+    assert accuracy(kind(), X) > 0.95
+
+
+@pytest.mark.parametrize("ramps", [mmlit.Ramps(2), mmlit.Ramps(knots=[0, 0.5, 1])])
+def test_a_column_that_the_knots_flatten_is_named(ramps):
+    X = np.random.default_rng(0).random((len(Y), 110))
+    X[:, 7] += 1000
+    with pytest.warns(UserWarning, match=r"nearly constant, such as \[7\]"):
+        accuracy(mmlit.GreedyMappingSVC(ramps), X)
+
+
+@pytest.mark.parametrize(("share", "size"), [(0.02, 1e4), (0.1, 1e3), (0.03, -1e6)])
+def test_powers_warn_of_wild_cells_and_not_of_a_heavy_tail(share, size, recwarn):
+    rng = np.random.default_rng(0)
+    X = shifted(rng)
+    accuracy(mmlit.GreedyMappingSVC(mmlit.Powers()), X)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="swamp"):
+        accuracy(mmlit.GreedyMappingSVC(mmlit.Powers()), spoil(X, rng, share, size))
