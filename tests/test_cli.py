@@ -51,10 +51,13 @@ def error_of(method, printed):
 
 
 def test_fit_reports_errors_and_saves_what_python_would_fit(study, fitted, capsys):
-    assert main("fit data.csv --label Status -o model --plot curve.png --folds 2".split()) == 0
+    assert (
+        main("fit data.csv --label Status -o model --plot curve.png --report r.html --folds 2".split()) == 0
+    )
     printed = capsys.readouterr()
     assert "Cross-validating" in printed.err
-    assert max(error_of(name, printed.out) for name in ("MonotoneSVC", "raw values", "standardised")) < 20
+    assert max(error_of(name, printed.out) for name in ("MonotoneSVC", "on logs", "forest")) < 20
+    assert "AUC" in printed.out and "better than the trivial guess" in Path("r.html").read_text("utf-8")
     assert error_of("largest class", printed.out) == 50
     assert Path("curve.png").read_bytes().startswith(b"\x89PNG")
     np.testing.assert_array_equal(mmlit.load("model").predict_proba(study[0]), fitted.predict_proba(study[0]))
@@ -63,27 +66,97 @@ def test_fit_reports_errors_and_saves_what_python_would_fit(study, fitted, capsy
 @pytest.mark.parametrize("labels_apart", [False, True])
 def test_groups_expose_a_model_that_only_remembers_patients(capsys, labels_apart):
     patient = np.repeat(np.arange(40), 3)
-    data = pd.DataFrame(np.random.default_rng(0).poisson(3, (40, 60))[patient]).add_prefix("g")
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.poisson(3, (40, 60))[patient] + rng.poisson(0.2, (120, 60))).add_prefix("g")
     labels = pd.DataFrame({"mouse": patient * 7 % 40, "status": patient % 2})
     data.index = labels.index = pd.Index([f"s{i}" for i in range(120)], name="id")
     (data.T if labels_apart else data.join(labels)).to_csv("data.csv")
     labels[::-1].to_csv("labels.csv")
     command = (
-        "fit data.csv --label status -o model --folds 3 -q".split()
+        "fit data.csv --label status -o model --folds 3 -q --no-baseline".split()
         + ["--label-file=labels.csv"] * labels_apart
     )
-    assert main([*command, "--exclude", "mouse", "--no-baseline"]) == 0
+    assert main([*command, "--exclude", "mouse"]) == 0
     flattering = error_of("MonotoneSVC", capsys.readouterr().out)
     assert main([*command, "--groups", "mouse"]) == 0
     printed = capsys.readouterr().out
-    assert min(error_of("MonotoneSVC", printed), error_of("raw values", printed)) > 30  # the labels are noise
+    assert error_of("MonotoneSVC", printed) > 30  # the labels are noise
     assert flattering < error_of("MonotoneSVC", printed) - 10
     assert "mouse" not in mmlit.load("model").feature_names_in_
 
 
+def test_copies_stay_in_one_fold(capsys):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.poisson(3, (40, 60))).add_prefix("g").assign(status=np.arange(40) % 2)
+    pd.concat([data] * 6).to_csv("data.csv", index=False)
+    assert main("fit data.csv --label status -o model -q --no-baseline".split()) == 0
+    printed = capsys.readouterr().out
+    assert error_of("MonotoneSVC", printed) > 30 and "no better than the trivial guess" in printed
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--kernel", {"kernel": "learn"}),
+        ("--normalize", {"normalize": True}),
+        ("--feature-groups columns", {"feature_groups": "columns"}),
+        ("--feature-groups g([01])", {"feature_groups": ["0", "1", *["other"] * 4]}),
+    ],
+)
+def test_a_flag_gives_the_model_of_its_parameter(study, flags, expected):
+    assert main(f"fit data.csv --label status -o model --folds 0 -q {flags}".split()) == 0
+    model = mmlit.MonotoneSVC(random_state=0, **expected).fit(*study)
+    np.testing.assert_array_equal(mmlit.load("model").predict_proba(study[0]), model.predict_proba(study[0]))
+
+
+@pytest.mark.parametrize(
+    ("step", "flags", "kind", "is_noted"),
+    [
+        (0.5, "", "SVR", False),
+        (1, "", "SVC", True),
+        (1, "--task regression", "SVR", False),
+        (1, "--task classification", "SVC", False),
+    ],
+)
+def test_fractions_are_a_quantity_and_whole_numbers_may_be(study, capsys, step, flags, kind, is_noted):
+    study[0].assign(age=np.arange(40) % 13 * step).to_csv("data.csv")
+    assert main(f"fit data.csv --label age -o model --folds 0 -q {flags}".split()) == 0
+    assert type(mmlit.load("model")).__name__ == f"Monotone{kind}"
+    assert ("--task regression" in capsys.readouterr().err) == is_noted
+
+
+def test_a_regression_with_gaps_is_scored_and_predicts_intervals(study, capsys):
+    X = study[0].mask(study[0] == 1)
+    X.assign(dose=np.log1p(study[0].g0)).to_csv("data.csv")
+    assert main("fit data.csv --label dose -o model --missing keep -q --no-baseline".split()) == 0
+    assert float(re.search(r"MonotoneSVR +([\d.]+)", capsys.readouterr().out)[1]) > 0.8
+    assert main("predict model data.csv --missing keep -o out.csv".split()) == 0
+    out, model = pd.read_csv("out.csv"), mmlit.load("model")
+    np.testing.assert_allclose(out["prediction"], model.predict(X))
+    np.testing.assert_allclose(out[["low_90", "high_90"]], model.predict_interval(X))
+
+
+def test_predict_scores_a_second_cohort_and_keeps_the_csv_clean(study, model, capsys):
+    labels = np.append(study[1][:10][::-1], study[1][10:])
+    study[0].assign(status=labels).to_csv("new.csv")
+    assert main("predict model new.csv".split()) == 0
+    plain = capsys.readouterr().out
+    assert main("predict model new.csv --label status --report r.html".split()) == 0
+    printed = capsys.readouterr()
+    assert printed.out == plain and Path("r.html").exists()
+    assert error_of("MonotoneSVC", printed.err) == pytest.approx(100 - 100 * model.score(study[0], labels))
+
+
+def test_another_scale_is_noted_once(study, model, capsys):
+    study[0].div(study[0].sum(axis=1), axis=0).assign(status=study[1]).to_csv("new.csv")
+    assert main("predict model new.csv --label status -o out.csv".split()) == 0
+    errors = capsys.readouterr().err
+    assert errors.count("another scale") == 1 and "--normalize" in errors
+
+
 def test_two_groups_are_enough(study, capsys):
     study[0].assign(status=study[1], site=np.arange(40) // 20).to_csv("data.csv")
-    assert main("fit data.csv --label status --groups site -o model -q".split()) == 0
+    assert main("fit data.csv --label status --groups site -o model -q --no-baseline".split()) == 0
     assert "2 folds, by site" in capsys.readouterr().out
 
 
@@ -169,6 +242,13 @@ def test_a_model_without_names_or_probabilities_gives_scores(study, capsys):
         ("fit data.csv --label status -o absent/out", "folder is missing"),
         ("fit data.csv --label status -o data.csv", "would overwrite"),
         ("fit data.csv --label status -o out --plot curve.doc", "must end in"),
+        ("fit data.csv --label status -o out --report out", "would overwrite"),
+        ("fit data.csv --label status -o out --report r.html --folds 0", "--report"),
+        ("fit data.csv --label status -o out --task regression", "must hold numbers"),
+        ("fit data.csv --label g0 -o out --task regression --balanced", "weights classes"),
+        ("fit data.csv --label status -o out --feature-groups assay", "all features in one group"),
+        ("predict model data.csv --label-pattern ^[NT] -o out", "not among the model's classes"),
+        ("predict model data.csv --report r.html -o out", "say where the labels are"),
         ("predict data.csv data.csv -o out", "not an mmlit model"),
         ("predict model . -o out", "must hold one .mtx"),
     ],

@@ -14,9 +14,17 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 
-from mmlit import ConvexMappingSVC, GreedyMappingSVC, KernelMixtureSVC, MonotoneSVC, MultiTaskSVC, Powers
+from mmlit import (
+    ConvexMappingSVC,
+    GreedyMappingSVC,
+    KernelMixtureSVC,
+    MonotoneSVC,
+    MonotoneSVR,
+    MultiTaskSVC,
+    Powers,
+)
 from mmlit.datasets import make_distorted
-from mmlit.plot import plot_boundary, plot_curve, plot_features, plot_history, plot_mixture
+from mmlit.plot import plot_boundary, plot_curve, plot_effects, plot_features, plot_history, plot_mixture
 
 X, y = make_distorted(80, noise=0.05, random_state=0)
 THREE = np.where(y == 1, "a", np.where(X[:, 0] > X[:, 1], "b", "c"))
@@ -188,6 +196,72 @@ def test_the_bars_agree_with_strongest_features(ax):
     model = MonotoneSVC(cv=2, tol=0.05, random_state=0).fit(X, THREE)
     widths = [bar.get_width() for bar in plot_features(model, n=3, ax=ax).patches]
     np.testing.assert_allclose(widths, model.strongest_features(1)["effect"], rtol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def levels():
+    """A table with values too low to detect and a column in another unit, and a regressor fitted to it."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.lognormal([1, 1, 14], 1, (200, 3)), columns=["up", "down", "large"])
+    outcome = np.log(table) @ [1, -1, 0.5]
+    table = table.mask(table < 1)
+    return MonotoneSVR(row_norm=0, random_state=0).fit(table, outcome), table, outcome
+
+
+def test_gaps_are_drawn_at_their_height_on_the_common_curve(levels, ax):
+    model, table, _ = levels
+    plot_curve(model, table, ax=ax)
+    assert (
+        ax.get_xlim()[1] == pytest.approx(table[["up", "down"]].max(axis=None))
+        and "1 column" in ax.get_title()
+    )
+    ends = pd.DataFrame(np.repeat([[np.nan], *np.c_[list(ax.get_xlim())]], 3, axis=1), columns=table.columns)
+    gap, low, high = np.asarray(model.transform(ends.assign(large=1e6)))[:, :2]
+    assert ax.lines[1].get_ydata()[0] == pytest.approx(np.mean((gap - low) / (high - low)))
+    assert legend(ax)[1] == "where gaps are put"
+
+
+def test_an_effect_is_the_change_in_the_prediction(levels, ax):
+    model, table, _ = levels
+    for panel, name in zip(plot_effects(model, table, ax=ax), table, strict=True):
+        x, drawn = panel.lines[0].get_data()
+        change = np.diff([model.predict(table.assign(**{name: x[k]})).mean() for k in (10, 30)])
+        assert drawn[30] - drawn[10] == pytest.approx(change[0]) and ("gap" in panel.get_xlabel()) == (
+            name != "large"
+        )
+
+
+def test_a_regressor_has_features_and_contours(levels, ax):
+    model, table, outcome = levels
+    shown = bars(plot_features(model, table, ax=ax))
+    assert list(shown) == ["up", "large", "down"] and legend(ax) == ["raises", "lowers"]
+    for pair in table[["up", "down"]], table[["up", "large"]]:
+        fitted = MonotoneSVR(random_state=0).fit(pair, outcome)
+        _, after = plot_boundary(fitted, pair, outcome, ax=Figure().subplots())
+        np.testing.assert_allclose(after.collections[-1].get_offsets(), fitted.transform(pair))
+
+
+def test_the_plots_show_what_only_the_kernel_has_learned(ax):
+    table = np.random.default_rng(0).uniform(size=(200, 4))
+    is_middling = np.abs(table[:, 2] - 0.5) < 0.25
+    model = MonotoneSVC(kernel="learn", random_state=0).fit(table, is_middling)
+    (panel,) = plot_effects(model, table, n=1, ax=ax)
+    x, drawn = panel.lines[0].get_data()
+    assert panel.get_xlabel() == "column 2" and 0.25 < x[drawn.argmax()] < 0.75
+    assert "linear part" in plot_features(model, ax=Figure().subplots()).get_xlabel()
+    model.fit(table[:, 1:3], is_middling)
+    before, _ = plot_boundary(model, table[:, 1:3], is_middling, ax=Figure().subplots())
+    assert len(before.collections[1].allsegs[1]) >= 2  # a boundary on either side
+
+
+def test_a_lineage_keeps_its_end(greedy, ax):
+    names = [
+        f"k__Bacteria; p__Firmicutes; c__Clostridia; o__Clostridiales; g__{genus}; s__" for genus in "AB"
+    ]
+    assert {label[-4:] for label in bars(plot_features(greedy, feature_names=names, ax=ax))} == {
+        "g__A",
+        "g__B",
+    }
 
 
 def mixing(estimator):

@@ -14,21 +14,27 @@ import sys
 import threading
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.model_selection import train_test_split
+from sklearn.base import is_regressor
+from sklearn.model_selection import StratifiedShuffleSplit
 from tqdm import tqdm
 
 from .arguments import READER, as_flags, make_parser
-from .baseline import linear_svm, make_folds
+from .._core.warn import warn
 from .._estimators.monotone import MonotoneSVC
+from .._estimators.regressor import MonotoneSVR
+from .._evaluation.evaluate import evaluate
+from .._evaluation.folds import TooFewSamples
+from .._evaluation.result import number
+from .._evaluation.scores import TRIVIAL
 from .._io.align import align
 from .._io.names import find_one
 from .._io.read import read_table
@@ -57,9 +63,12 @@ def _write(path: str, content: bytes) -> None:
         file.write(content)
 
 # %% ../../nbs/source/cli/commands.ipynb #b0e99b87
-def _check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None] = ()) -> None:
-    taken = [as_path(name).resolve() for name in inputs if name]
-    for name in (name for name in outputs if name is not None):
+def _check_outputs(args: Namespace) -> None:
+    given = vars(args).get
+    if given("plot") is not None and Path(args.plot).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"the picture {args.plot!r} must end in .png, .svg or .pdf")
+    taken = [as_path(name).resolve() for name in map(given, ["file", "label_file", "model"]) if name]
+    for name in (name for name in map(given, ["output", "plot", "report"]) if name is not None):
         path = as_path(name).resolve()
         if path in taken:
             raise ValueError(f"writing {name} would overwrite another of this command's files")
@@ -71,142 +80,159 @@ def _check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None] =
         taken.append(path)
 
 
-def _check_picture(name: str | None) -> None:
-    if name is not None and Path(name).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"the picture {name!r} must end in .png, .svg or .pdf")
-
-
-def _save_picture(model: MonotoneSVC, X: Any, name: str) -> None:
+def _save_picture(model: Any, X: Any, name: str) -> None:
     from matplotlib.figure import Figure
 
     from mmlit.plot import plot_curve
 
-    figure, content = Figure(figsize=(7, 4.5), layout="constrained"), io.BytesIO()
+    figure = Figure(figsize=(7, 4.5), layout="constrained")
     plot_curve(model, X, ax=figure.subplots())
-    figure.savefig(content, format=Path(name).suffix[1:].lower(), dpi=150)
+    figure.savefig(content := io.BytesIO(), format=Path(name).suffix[1:].lower(), dpi=150)
     _write(name, content.getvalue())
     print(f"Saved the curve's picture as {name}")
 
-# %% ../../nbs/source/cli/commands.ipynb #546b442c
-_BASELINES = {"linear SVM, raw values": False, "linear SVM, standardised": True}
+# %% ../../nbs/source/cli/commands.ipynb #6dd852ff
+_HEADS = {"accuracy": "error", "balanced_accuracy": "balanced error", "roc_auc": "AUC", "r2": "R2"}
+_HEADS |= {"root_mean_squared_error": "RMS error", "mean_absolute_error": "mean error"}
 
 
-def _held_out(
-    model: MonotoneSVC, X: Any, y: np.ndarray, groups: Any, folds: list, baselines: bool, quiet: bool
-) -> dict[str, np.ndarray]:
-    "Each method's predictions for the test parts of `folds`, one after the other."
-    methods = ["MonotoneSVC", *(_BASELINES if baselines else [])]
-    predictions: dict[str, list[np.ndarray]] = {name: [] for name in methods}
-    steps = [(name, train, test) for train, test in folds for name in methods]
-    for name, train, test in tqdm(steps, "Cross-validating", disable=quiet, leave=False, unit="fit"):
-        part = X[train], y[train]
-        within = None if groups is None or len(set(groups[train])) < 2 else groups[train]
-        if name in _BASELINES:
-            fitted = linear_svm(*part, within, _BASELINES[name], model.random_state, model.class_weight)
-        else:
-            fitted = clone(model).fit(*part, groups=within)
-        predictions[name].append(fitted.predict(X[test]))
-    return {name: np.concatenate(parts) for name, parts in predictions.items()}
-
-
-def _print_errors(title: str, y: np.ndarray, predictions: dict[str, np.ndarray]) -> None:
-    print(f"\n{title:32}{'error':>7}{'wrong':>14}{'balanced error':>17}")
-    for name, predicted in predictions.items():
-        wrong = pd.Series(predicted != y)
-        count, balanced = f"{wrong.sum()} of {len(y)}", wrong.groupby(y).mean().mean()
-        print(f"  {name:30}{wrong.mean():7.1%}{count:>14}{balanced:17.1%}")
-    print()
-
-# %% ../../nbs/source/cli/commands.ipynb #6102b6ca
-def _read_labelled(args: Namespace) -> Table:
-    label = args.label
-    if args.label_pattern is not None:
-        try:
-            pattern = re.compile(args.label_pattern)
-        except re.error as error:
-            raise ValueError(f"--label-pattern is not a regular expression: {error}") from None
-
-        def label(name: str) -> str | None:
-            found = pattern.search(name)
-            return found[min(1, pattern.groups)] if found else None
-
-    options = {name: getattr(args, name) for name in READER}
-    options["exclude"] = args.exclude + [args.groups] * (args.groups is not None)
-    try:
-        table = read_table(
-            args.file, label=label, label_file=args.label_file, label_id=args.label_id, **options
+def _show(result: Any, title: str, report: str | None, file: Any = None) -> None:
+    rows: dict[str, dict[str, str]] = {}
+    for (method, metric), value, low, high in result.scores.query("metric != 'log_loss'").itertuples():
+        texts = [f"{1 - x:.1%}" for x in (value, high, low)]
+        texts = texts if "accuracy" in metric else list(map(number, (value, low, high)))
+        rows.setdefault(method, {})[_HEADS[metric]] = ("{}" if low == high else "{} ({} to {})").format(
+            *texts
         )
+    guess = "always the largest class" if "error" in rows[TRIVIAL] else "always the mean"
+    table = pd.DataFrame(rows).T.rename({TRIVIAL: guess}).to_string()
+    print(f"\n{title}, with 95% intervals\n{table}\n\n{fill(result.verdict, 100)}\n", file=file)
+    if report is not None:
+        with _on_interrupt(signal.default_int_handler):
+            result.to_html(report)
+        print(f"Saved the report as {report}", file=file)
+
+# %% ../../nbs/source/cli/commands.ipynb #f4c07fdf
+def _finder(regex: str, flag: str) -> Callable[[str], str | None]:
+    "A function that gives what `regex`, or its first group, matches in a name."
+    try:
+        pattern = re.compile(regex)
+    except re.error as error:
+        raise ValueError(f"{flag} is not a regular expression: {error}") from None
+    return lambda name: found[min(1, pattern.groups)] if (found := pattern.search(name)) else None
+
+
+def _read(args: Namespace, needs_labels: bool, like: Any = None) -> tuple[Table, Any]:
+    "The table, and any groups of its samples."
+    options = {name: getattr(args, name) for name in [*READER, "label", "label_file", "label_id"]}
+    options["exclude"] = args.exclude + [args.groups] * (args.groups is not None)
+    if args.label_pattern is not None:
+        options["label"] = _finder(args.label_pattern, "--label-pattern")
+    try:
+        table = read_table(args.file, like=like, **options)
     except ValueError as error:
         raise ValueError(str(error).replace(f"exclude={args.groups!r}", f"groups={args.groups!r}")) from None
-    if table.y is None:
+    if needs_labels and table.y is None:
         raise ValueError("say where the labels are, with --label, --label-file or --label-pattern")
-    return table
+    if args.groups is None:
+        return table, None
+    known = table.metadata.reset_index(names=table.metadata.index.name or "", allow_duplicates=True)
+    groups = pd.factorize(known.iloc[:, find_one(args.groups, list(map(str, known.columns)), "groups")])[0]
+    if (lack := groups < 0).any():
+        raise ValueError(f"these samples have no {args.groups!r} to group by: {some(table.sample_ids[lack])}")
+    return table, groups
+
+# %% ../../nbs/source/cli/commands.ipynb #0ae78e29
+_MANY_NUMBERS = 10
 
 
-def _groups(table: Table, name: str) -> np.ndarray:
-    described = table.metadata.reset_index(names=table.metadata.index.name or "", allow_duplicates=True)
-    groups = pd.factorize(described.iloc[:, find_one(name, list(map(str, described.columns)), "groups")])[0]
-    if (groups < 0).any():
-        raise ValueError(f"these samples have no {name!r} to group by: {some(table.sample_ids[groups < 0])}")
+def _model_for(table: Table, args: Namespace) -> Any:
+    y = np.asarray(table.y)
+    n_labels = len(set(y))
+    is_numeric = y.dtype.kind in "iuf"
+    options = {"random_state": args.seed, "n_jobs": args.jobs, "normalize": args.normalize}
+    options["kernel"] = "learn" if args.kernel else "linear"
+    options["feature_groups"] = _feature_groups(table, args.feature_groups)
+    if args.task == "regression" or (args.task is None and is_numeric and (y % 1).any()):
+        if args.balanced:
+            raise ValueError("--balanced weights classes, but this is a regression")
+        return MonotoneSVR(**options)
+    hint = "; to predict a quantity, add --task regression" * is_numeric
+    if n_labels > max(20, len(y) / 2):
+        raise ValueError(f"{len(y)} samples have {n_labels} different labels, so those are not classes{hint}")
+    if args.task is None and is_numeric and n_labels > _MANY_NUMBERS:
+        warn(f"The label looks like a number, but its {n_labels} values are taken as classes{hint}.")
+    return MonotoneSVC(class_weight="balanced" if args.balanced else None, **options)
+
+
+def _feature_groups(table: Table, rule: str | None) -> Any:
+    if rule is None or rule == "columns":
+        return rule
+    labels = table.feature_metadata.get(rule, map(_finder(rule, "--feature-groups"), table.feature_names))
+    groups = ["other" if pd.isna(label) else str(label) for label in labels]
+    if len(set(groups)) < 2:
+        raise ValueError(
+            f"--feature-groups {rule!r} puts all features in one group: {some(table.feature_names)}"
+        )
     return groups
 
-# %% ../../nbs/source/cli/commands.ipynb #d03989ec
+# %% ../../nbs/source/cli/commands.ipynb #85eb1e75
 def _fit(args: Namespace) -> None:
-    _check_outputs([args.output, args.plot], [args.file, args.label_file])
-    _check_picture(args.plot)
-    if args.folds == 1 or args.jobs == 0:
-        raise ValueError("--folds cannot be 1, nor --jobs 0")
-    table = _read_labelled(args)
-    X, y = table.X, np.asarray(table.y)
-    groups = None if args.groups is None else _groups(table, args.groups)
-    if len(set(y)) > max(20, len(y) / 2):
-        raise ValueError(f"{len(y)} samples have {len(set(y))} different labels, so those are not classes")
-    model = MonotoneSVC(
-        random_state=args.seed, n_jobs=args.jobs, class_weight="balanced" if args.balanced else None
-    )
-    print(replace(table, notes=[]), flush=True)
-    final = (
-        clone(model).set_params(verbose=int(not args.quiet)).fit(X, y, groups=groups).set_params(verbose=0)
-    )
-
-    if folds := make_folds(y, groups, args.folds, args.seed):
-        predictions = _held_out(model, X, y, groups, folds, not args.no_baseline, args.quiet)
-        commonest = [np.repeat(pd.Series(y[train]).mode()[0], len(test)) for train, test in folds]
-        predictions["always the largest class"] = np.concatenate(commonest)
-        title = f"{len(folds)} folds" + ("" if groups is None else f", by {args.groups}")
-        _print_errors(
-            f"Cross-validated, {title}", np.concatenate([y[test] for _, test in folds]), predictions
-        )
-    elif args.folds:
-        warnings.warn(
-            "No error is reported: too few samples or groups of each class to cross-validate.", stacklevel=1
-        )
+    if args.folds == 1 or args.jobs == 0 or (args.report and not args.folds):
+        raise ValueError("--folds cannot be 1, nor 0 with --report, and --jobs cannot be 0")
+    table, groups = _read(args, needs_labels=True)
+    model = _model_for(table, args)
+    print(replace(table, notes=[], y=None if is_regressor(model) else table.y), flush=True)
+    model.set_params(verbose=int(not args.quiet)).fit(table.X, table.y, groups=groups).set_params(verbose=0)
+    try:
+        if args.folds:
+            data = table.X, np.asarray(table.y), groups
+            result = evaluate(
+                model, *data, args.folds, not args.no_baseline, args.seed, verbose=not args.quiet
+            )
+            by = "" if groups is None else f", by {args.groups}"
+            _show(result, f"Cross-validated, {result.predictions.fold.nunique()} folds{by}", args.report)
+    except TooFewSamples as error:
+        warn(f"No error is reported{', and no report written' * bool(args.report)}. {error}")
     with _on_interrupt(signal.default_int_handler):
-        save(final, args.output)
-    print(f"Saved the model, fitted on all {len(y):,} samples, as {args.output}")
+        save(model, args.output)
+    print(f"Saved the {type(model).__name__}, fitted on all {table.X.shape[0]:,} samples, as {args.output}")
     if args.plot:
-        _save_picture(final, X, args.plot)
+        _save_picture(model, table.X, args.plot)
 
-# %% ../../nbs/source/cli/commands.ipynb #f6471640
+# %% ../../nbs/source/cli/commands.ipynb #9fda47d4
+def _predictions(model: Any, X: Any) -> dict[str, np.ndarray]:
+    columns = {"prediction": model.predict(X)}
+    if is_regressor(model):
+        with suppress(ValueError):  # a frozen model has no intervals
+            columns["low_90"], columns["high_90"] = model.predict_interval(X).T
+        return columns
+    kind = "probability" if model._parts().calibrated else "score"
+    values = (model.predict_proba if kind == "probability" else model.decision_function)(X)
+    values = np.atleast_2d(values.T)
+    return columns | {
+        f"{kind}_{name}": row for name, row in zip(model.classes_[-len(values) :], values, strict=True)
+    }
+
+
 def _predict(args: Namespace) -> None:
-    _check_outputs([args.output], [args.file, args.model])
     model = load(args.model)
     if hasattr(model, "estimators_"):
         raise ValueError(f"{args.model} holds several tasks; save one of its estimators_ and use that")
-    table = read_table(args.file, like=model, **{name: getattr(args, name) for name in READER})
+    is_scored = any([args.label, args.label_pattern, args.label_file, args.report])
+    table, groups = _read(args, is_scored, like=model)
     if hasattr(model, "feature_names_in_"):
-        table = align(table, model, fill_missing=args.fill_missing)
-        X = table.X
+        X = align(table, model, fill_missing=args.fill_missing).X
     else:
-        warnings.warn("The model has no feature names, so the columns are taken in order.", stacklevel=1)
+        warn("The model has no feature names, so the columns are taken in order.")
         X = with_names(table.X, None)
-
-    kind = "probability" if hasattr(model, "predict_proba") else "score"
-    values = (model.predict_proba if kind == "probability" else model.decision_function)(X)
-    values = values.reshape(len(values), -1)
-    header = ["sample_id", "prediction", *(f"{kind}_{name}" for name in model.classes_[-values.shape[1] :])]
-    columns = table.sample_ids.tolist(), model.predict(X).tolist(), *values.T.tolist()
-    rows = [header, *zip(*columns, strict=True)]
+    columns = {"sample_id": table.sample_ids, **_predictions(model, X)}
+    rows = [list(columns), *zip(*(column.tolist() for column in columns.values()), strict=True)]
+    if is_scored:
+        result = evaluate(model, X, np.asarray(table.y), groups, cv="prefit")
+        _show(
+            result, f"Tested on {len(rows) - 1:,} samples", args.report, None if args.output else sys.stderr
+        )
     if args.output is not None:
         _write(args.output, csv_bytes(rows))
     elif hasattr(sys.stdout, "buffer"):
@@ -216,8 +242,6 @@ def _predict(args: Namespace) -> None:
 
 # %% ../../nbs/source/cli/commands.ipynb #b2482049
 def _demo(args: Namespace) -> None:
-    _check_outputs([args.plot])
-    _check_picture(args.plot)
     X, y = load_spambase(return_X_y=True)
     print(
         f"Spambase: {len(y):,} e-mails and {X.shape[1]} features, such as how often each has the word 'free'."
@@ -225,22 +249,19 @@ def _demo(args: Namespace) -> None:
     print(
         "By Hopkins, Reeber, Forman and Suermondt (1999), doi:10.24432/C53G6X, under CC BY 4.0.", flush=True
     )
-    X, X_test, y, y_test = train_test_split(X, y, test_size=1 / 3, stratify=y, random_state=0)
-
     if not args.quiet:
         print("Fitting. The first run also compiles the numerical code, once.", file=sys.stderr)
     model = MonotoneSVC(random_state=0).fit(X, y)
-    predictions = {"MonotoneSVC": model.predict(X_test)}
-    for name, standardise in _BASELINES.items():
-        predictions[name] = linear_svm(X, y, None, standardise, 0).predict(X_test)
-    _print_errors(f"Test error, trained on {len(y):,}", y_test, predictions)
-    print("Each linear SVM had its C chosen by cross-validation on the training e-mails.")
+    split = StratifiedShuffleSplit(1, test_size=1 / 3, random_state=0)
+    result = evaluate(model, X, y, cv=split, random_state=0, verbose=False)
+    _show(result, f"Tested on {len(result.predictions):,} held-out e-mails", None)
     _save_picture(model, X, args.plot)
 
 # %% ../../nbs/source/cli/commands.ipynb #94d2d765
 def main(argv: Sequence[str] | None = None) -> int:
     "Run the command in `argv`, by default the process's own arguments, and return its exit status."
-    args, shown = make_parser().parse_args(argv), set()
+    args = make_parser().parse_args(argv)
+    shown = set()
 
     def note(message: Any, *_: Any, **__: Any) -> None:
         if str(message) not in shown:
@@ -256,6 +277,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         ):
             warnings.showwarning = note
             warnings.simplefilter("always", UserWarning)
+            _check_outputs(args)
             {"fit": _fit, "predict": _predict, "demo": _demo}[args.command](args)
             sys.stdout.flush()
     except KeyboardInterrupt:

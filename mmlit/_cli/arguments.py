@@ -16,14 +16,10 @@ READER: dict[str, dict[str, Any]] = {
     "samples": dict(choices=["rows", "columns"], help="where FILE has its samples"),
     "id_column": dict(metavar="COLUMN", help="the column that names FILE's rows"),
     "exclude": dict(metavar="COLUMN", action="append", default=[], help="not a feature; may be repeated"),
-    "include": dict(
-        metavar="COLUMN", action="append", default=[], help="a feature, though it looks like an id"
-    ),
-    "missing": dict(choices=["error", "zero"], default="error", help="what an empty or NA value becomes"),
+    "include": dict(metavar="COLUMN", action="append", default=[], help="a feature that looks like an id"),
+    "missing": dict(choices=["error", "keep", "zero"], default="error", help="what to do with a gap"),
     "header": dict(metavar="LINE", type=lambda text: int(text) or False, help="the names' line; 0 for none"),
-    "separator": dict(
-        metavar="CHAR", type=lambda text: "\t" if text in ("tab", r"\t") else text, help="or tab"
-    ),
+    "separator": dict(metavar="CHAR", type=lambda c: "\t" if c in ("tab", r"\t") else c, help="or tab"),
     "decimal": dict(metavar="MARK", choices=[".", ","], help="a point or a comma"),
     "encoding": dict(metavar="NAME", help="such as cp1251"),
     "sheet": dict(metavar="NAME", help="the worksheet of an xlsx file"),
@@ -38,7 +34,9 @@ def as_flags(message: str) -> str:
     def flag(found: re.Match[str]) -> str:
         return f"--{found[1].replace('_', '-')}{'' if found[2] in '.:,;' else ' '}{found[2]}"
 
-    message = _OPTION.sub(flag, message.replace("fill_missing=True", "--fill-missing"))
+    message = _OPTION.sub(
+        flag, re.sub(r"(fill_missing|normalize)=True", lambda m: f"--{m[1].replace('_', '-')}", message)
+    )
     return " ".join("".join(c if c.isprintable() else " " for c in message).split())
 
 # %% ../../nbs/source/cli/arguments.ipynb #c5d9b9ca
@@ -52,46 +50,58 @@ def _count(text: str) -> int:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
     return int(text)
 
-# %% ../../nbs/source/cli/arguments.ipynb #705ac6bb
+# %% ../../nbs/source/cli/arguments.ipynb #0a1352b7
 def _add_fit(fit: argparse.ArgumentParser) -> None:
-    fit.add_argument("file", metavar="FILE", help="CSV, TSV, xlsx, svmlight, .mtx, a 10x folder or .h5ad")
-    fit.add_argument("-o", "--output", metavar="MODEL", required=True, help="the model file to write")
-    label = fit.add_mutually_exclusive_group()
-    label.add_argument("--label", metavar="COLUMN", help="the labels' column; svmlight needs none")
-    label.add_argument("--label-pattern", metavar="REGEX", help="take each label from its id, as in '^[NT]'")
-    fit.add_argument("--label-file", metavar="FILE", help="a table with the labels, joined by sample id")
-    fit.add_argument("--label-id", metavar="COLUMN", help="the label file's column of sample ids")
-    fit.add_argument("--groups", metavar="COLUMN", help="keep samples that share this value in one fold")
-    fit.add_argument("--plot", metavar="PICTURE", help="save the curve as .png, .svg or .pdf")
-    fit.add_argument("--folds", metavar="N", type=_count, default=5, help="for the error; 0 skips it (5)")
-    fit.add_argument("--no-baseline", action="store_true", help="skip the linear SVMs, which can be slow")
-    fit.add_argument("--balanced", action="store_true", help="give every class the same total weight")
-    fit.add_argument("--seed", metavar="N", type=_count, default=0, help="for the folds (0)")
-    fit.add_argument("--jobs", metavar="N", type=int, help="threads; -1 for one on each core (1)")
+    add = fit.add_argument
+    add("file", metavar="FILE", help="a table, or any other format that mmlit.read_table reads")
+    add("-o", "--output", metavar="MODEL", required=True, help="the model file to write")
+    add("--task", choices=["classification", "regression"], help="(regression if labels have fractions)")
+    add("--kernel", action="store_true", help="learn a kernel too, so that features may interact")
+    add("--normalize", action="store_true", help="scale every sample to the same total first")
+    add(
+        "--feature-groups", metavar="RULE", help="a curve for each group: 'columns', an annotation or a REGEX"
+    )
+    add("--balanced", action="store_true", help="give every class the same total weight")
+    add("--plot", metavar="PICTURE", help="save the curve as .png, .svg or .pdf")
+    add("--folds", metavar="N", type=_count, default=5, help="for the error; 0 skips it (5)")
+    add("--no-baseline", action="store_true", help="skip the baselines, which can be slow")
+    add("--seed", metavar="N", type=_count, default=0, help="for the folds (0)")
+    add("--jobs", metavar="N", type=int, help="threads; -1 for one on each core (1)")
 
 # %% ../../nbs/source/cli/arguments.ipynb #12284078
+def _add_shared(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("the labels, and scoring against them")
+    label = group.add_mutually_exclusive_group()
+    label.add_argument("--label", metavar="COLUMN", help="the labels' column; svmlight needs none")
+    label.add_argument("--label-pattern", metavar="REGEX", help="take each label from its id, as in '^[NT]'")
+    group.add_argument("--label-file", metavar="FILE", help="a table with the labels, joined by sample id")
+    group.add_argument("--label-id", metavar="COLUMN", help="the label file's column of sample ids")
+    group.add_argument("--groups", metavar="COLUMN", help="samples that share this value belong together")
+    group.add_argument("--report", metavar="HTML", help="write the scores and figures as one page")
+    group = command.add_argument_group("reading FILE (worked out if left out)")
+    for name, options in READER.items():
+        group.add_argument(f"--{name.replace('_', '-')}", **options)
+
+
 def make_parser() -> argparse.ArgumentParser:
     "The parser of all three commands."
-    parser = _Parser(prog="mmlit", description="Learn a curve for your values together with a classifier.")
+    parser = _Parser(prog="mmlit", description="Learn a curve for your values together with a model.")
     parser.add_argument("--version", action="version", version=f"mmlit {version('mmlit')}")
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
-    _add_fit(fit := command("fit", "fit a MonotoneSVC to a file, report its error, and save it"))
-    predict = command("predict", "write a saved model's predictions as CSV")
+    _add_fit(fit := command("fit", "fit a model to a file, report its error, and save it"))
+    predict = command("predict", "write a saved model's predictions as CSV, and score them if given labels")
     predict.add_argument("model", metavar="MODEL", help="a file from mmlit fit or mmlit.save")
     predict.add_argument("file", metavar="FILE", help="the samples; features are matched by name")
     predict.add_argument("-o", "--output", metavar="CSV", help="the file to write (standard output)")
     predict.add_argument("--fill-missing", action="store_true", help="take features that FILE lacks as zero")
     demo = command("demo", "learn a curve on the bundled Spambase data")
     demo.add_argument("--plot", metavar="PICTURE", default="spambase_curve.png", help="(%(default)s)")
-
-    for reads in fit, predict:
-        group = reads.add_argument_group("reading FILE (worked out if left out)")
-        for name, options in READER.items():
-            group.add_argument(f"--{name.replace('_', '-')}", **options)
+    _add_shared(fit)
+    _add_shared(predict)
     for slow in fit, demo:
         slow.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     return parser

@@ -4,9 +4,8 @@
 
 # %% auto #0
 __all__ = ['Curve', 'AS_GOOD', 'LOOSE', 'MOST_DOTS', 'ONE_RAMP', 'ONE_RAMP_NOTE', 'knots_of', 'rescaled', 'nearest_power',
-           'power_label', 'draw_histogram', 'draw_references', 'draw_curve', 'frame_curves', 'Line', 'lines_of',
-           'ends_on_one_ramp', 'named', 'seen_by', 'value_label', 'warn_of_other_units', 'draw_labelled', 'draw_gaps',
-           'plot_curve']
+           'power_label', 'draw_histogram', 'draw_references', 'draw_curve', 'frame_curves', 'Line', 'set_apart',
+           'lines_of', 'ends_on_one_ramp', 'named', 'seen_by', 'warn_of_other_units', 'draw_lines', 'plot_curve']
 
 # %% ../../nbs/source/plots/curve.ipynb #6a0b1f99
 from collections.abc import Callable, Mapping
@@ -20,6 +19,7 @@ from .._core.checks import check_choice
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
 from .._estimators.base import Parts
+from .._estimators.options import has_common_curve
 from .._mappings.curves import PiecewiseLinear, signed_power
 from .common import COLOURS, PALE, Scale, axes, colour, plain, shortened
 from .inspection import Found, before_curve, curve_names, find, values_of
@@ -71,17 +71,13 @@ def draw_histogram(ax: Axes, values: Array, scale: Scale, label: str | None = No
 
 def draw_references(ax: Axes, scale: Scale) -> None:
     x = scale.grid(200)
-    offset = scale.unit
-    references: list[tuple[str, str, Curve]] = [
-        ("identity", "-", np.asarray),
-        ("square root", "--", lambda x: signed_power(x, 0.5)),
-    ]
+    references: dict[str, Curve] = {"identity": np.asarray, "square root": lambda x: signed_power(x, 0.5)}
     if scale.low > 0:
-        references.append(("log x", ":", np.log))
+        references["log x"] = np.log
     else:
-        name = "log(1 + x)" if offset == 1 else f"log(1 + x / {offset:g})"
-        references.append((name, ":", lambda x: np.sign(x) * np.log1p(np.abs(x) / offset)))
-    for name, dashes, curve in references:
+        name = "log(1 + x)" if scale.unit == 1 else f"log(1 + x / {scale.unit:g})"
+        references[name] = lambda x: np.sign(x) * np.log1p(np.abs(x) / scale.unit)
+    for (name, curve), dashes in zip(references.items(), ["-", "--", ":"], strict=True):
         ax.plot(x, rescaled(curve, x), dashes, color="#777777", linewidth=1, label=name)
 
 # %% ../../nbs/source/plots/curve.ipynb #6a7ed503
@@ -98,8 +94,8 @@ def draw_curve(ax: Axes, curve: Curve, scale: Scale, **style: Any) -> None:
     ax.plot(x, rescaled(curve, x), **{"linewidth": 2.2, "clip_on": False, "zorder": 3, **dots, **style})
 
 
-def frame_curves(ax: Axes, scale: Scale) -> None:
-    scale.apply(ax)
+def frame_curves(ax: Axes, scale: Scale, n_ticks: int = 8) -> None:
+    scale.apply(ax, n_ticks=n_ticks)
     ax.set(ylim=(0, 1.03), xlabel="raw value", ylabel="mapped value, rescaled")
 
 # %% ../../nbs/source/plots/curve.ipynb #89d76f53
@@ -109,21 +105,28 @@ class Line(NamedTuple):
     linestyle: str = "-"
 
 
-def lines_of(model: Any, name: str) -> dict[str, Line]:
+def set_apart(model: Any) -> Array | None:
+    """A mask of the columns that do not use the common curve, if there is one and there are any."""
+    group_of = model._parts().group_of
+    return group_of > 0 if group_of is not None and has_common_curve(model.feature_groups) else None
+
+
+def lines_of(found: Found, name: str) -> dict[str, Line]:
     """The labelled curves of a fitted estimator."""
+    model = found.model
     parts = model._parts()
     if not parts.curves:
         raise ValueError(
             f"This {type(model).__name__} has no curve, because not all its mappings are elementwise. "
             "plot_mixture shows their weights."
         )
-    if parts.group_of is None:
+    if parts.group_of is None or set_apart(model) is not None:
         share = f"{parts.curve_share:.0%}"
         labels = [name if share == "100%" else f"{name} ({share} of M)"]
     else:
-        labels = [group if name == "learned" else f"{name}, {group}" for group in curve_names(model)]
+        labels = [group if name == "learned" else f"{name}, {group}" for group in curve_names(found)]
     levels = parts.gap_levels or [None] * len(labels)
-    return dict(zip(labels, map(Line, parts.curves, levels), strict=True))
+    return dict(zip(labels, map(Line, parts.curves, levels), strict=False))
 
 # %% ../../nbs/source/plots/curve.ipynb #2e346e0d
 ONE_RAMP = 0.95  # of the curve's height
@@ -138,21 +141,19 @@ def ends_on_one_ramp(parts: Parts) -> bool:
     heights = np.diff(parts.curves[0](knots_of(parts.curves[0])))
     return len(heights) > 1 and heights.max() >= ONE_RAMP * heights.sum()
 
-# %% ../../nbs/source/plots/curve.ipynb #fbd9822c
+# %% ../../nbs/source/plots/curve.ipynb #bf094908
 def named(model: Any) -> dict[str, Any]:
     """The estimators or plain functions in `model`, by label."""
-
-    def look(item: Any) -> Any:
-        return item if callable(item) and not hasattr(item, "fit") else find(item)
-
-    if isinstance(model, Mapping):
-        return {str(name): look(item) for name, item in model.items()}
-    if not isinstance(model, list | tuple):
-        return {"learned": look(model)}
-    items = [look(item) for item in model]
-    names = [
-        type(i.model).__name__ if isinstance(i, Found) else getattr(i, "__name__", "curve") for i in items
-    ]
+    if not isinstance(model, Mapping | list | tuple):
+        model = {"learned": model}
+    given = model.values() if isinstance(model, Mapping) else model
+    items = [item if callable(item) and not hasattr(item, "fit") else find(item) for item in given]
+    kinds = [type(i.model) if isinstance(i, Found) else i for i in items]
+    names = (
+        list(map(str, model))
+        if isinstance(model, Mapping)
+        else [getattr(k, "__name__", "curve") for k in kinds]
+    )
     return {name + f" [{k}]" * (names.count(name) > 1): items[k] for k, name in enumerate(names)}
 
 # %% ../../nbs/source/plots/curve.ipynb #dd8c6676
@@ -161,14 +162,9 @@ def seen_by(found: Found | None, X: Any) -> tuple[Array, float]:
     tasks = list(X) if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2 else [X]
     if found is not None:
         tasks = [before_curve(found.model._parts(), found.inputs(task)) for task in tasks]
+        if (apart := set_apart(found.model)) is not None:
+            tasks = [task[:, ~apart] for task in tasks]
     return values_of(tasks)
-
-
-def value_label(found: Found) -> str:
-    parts = found.model._parts()
-    if parts.depth:
-        return "value, after scaling its row"
-    return "value, after the earlier steps" if found.steps else "raw value"
 
 # %% ../../nbs/source/plots/curve.ipynb #4dc8d5c7
 def warn_of_other_units(models: dict[str, Found], X: Any) -> None:
@@ -185,29 +181,25 @@ def warn_of_other_units(models: dict[str, Found], X: Any) -> None:
         )
 
 # %% ../../nbs/source/plots/curve.ipynb #1cd42ea8
-def draw_labelled(ax: Axes, lines: dict[str, Line], scale: Scale) -> None:
-    if len(lines) <= len(COLOURS):
-        for k, (name, line) in enumerate(lines.items()):
+def draw_lines(ax: Axes, lines: dict[str, Line], scale: Scale) -> None:
+    is_bundle = len(lines) > len(COLOURS)
+    for k, (name, line) in enumerate(lines.items()):
+        if is_bundle:
+            draw_curve(ax, line.curve, scale, color=colour(0), linewidth=1, alpha=0.4, marker="")
+        else:
             label = plain(f"{shortened(name)}: {power_label(line.curve, scale)}")
             draw_curve(ax, line.curve, scale, color=colour(k), linestyle=line.linestyle, label=label)
-        return
-    median = np.median([nearest_power(line.curve, scale)[0] for line in lines.values()])
-    for line in lines.values():
-        draw_curve(ax, line.curve, scale, color=colour(0), linewidth=1, alpha=0.4, marker="")
-    ax.lines[-1].set_label(f"{len(lines)} curves: median nearest power {median:.2g}")
-
-
-def draw_gaps(ax: Axes, lines: dict[str, Line], scale: Scale) -> None:
-    """A level line at the height where each curve's gaps are put, which may lie beyond the curve's own."""
-    label: str | None = "where gaps are put"
+    if is_bundle:
+        median = np.median([nearest_power(line.curve, scale)[0] for line in lines.values()])
+        ax.lines[-1].set_label(f"{len(lines)} curves: median nearest power {median:.2g}")
+    label = "where gaps are put"
     for k, line in enumerate(lines.values()):
-        if line.gap_level is not None:
-            low, high = line.curve(scale.grid(2))
-            height = (line.gap_level - low) / (high - low or 1)
-            shade = colour(k if len(lines) <= len(COLOURS) else 0)
-            ax.axhline(height, color=shade, linewidth=1, linestyle="-.", label=label)
+        if line.gap_level is not None and np.isfinite(line.gap_level):
+            low, zero, high = line.curve(np.array([scale.low, 0, scale.high]))
+            height = (line.gap_level + zero - low) / (high - low or 1)
+            ax.axhline(height, color=colour(0 if is_bundle else k), linewidth=1, linestyle="-.", label=label)
             ax.set_ylim(min(ax.get_ylim()[0], height - 0.03), max(ax.get_ylim()[1], height + 0.03))
-            label = None
+            label = ""
 
 # %% ../../nbs/source/plots/curve.ipynb #181c5604
 def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax: Axes | None = None) -> Axes:
@@ -239,7 +231,7 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     first = next(iter(models.values()), None)
     lines: dict[str, Line] = {}
     for name, item in items.items():
-        lines |= lines_of(item.model, name) if name in models else {name: Line(item, linestyle="--")}
+        lines |= lines_of(item, name) if name in models else {name: Line(item, linestyle="--")}
     if not lines:
         raise ValueError("model is empty, so there is no curve to plot.")
     if X is None:
@@ -252,15 +244,21 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     scale = Scale.of(values, log)
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1.02, 0.5)} if ax is None else {}
     (ax,) = axes(ax, 1, (8, 3.6))
-    draw_labelled(ax, lines, scale)
+    frame_curves(ax, scale)
+    draw_lines(ax, lines, scale)
     draw_references(ax, scale)
     if X is not None:
         share = f"{zeros:.0%}" if zeros < 0.99 else "over 99%"
         draw_histogram(ax, values, scale, "data" if share == "0%" else f"data, without the {share} zeros")
-    frame_curves(ax, scale)
-    draw_gaps(ax, lines, scale)
-    if first is not None:
-        ax.set_xlabel(value_label(first))
+    if first is not None and (first.steps or first.model._parts().depth):
+        ax.set_xlabel(
+            f"value, after {'scaling its row' if first.model._parts().depth else 'the earlier steps'}"
+        )
+    if first is not None and (apart := set_apart(first.model)) is not None:
+        ax.set_title(
+            f"{apart.sum()} column(s) in another unit have curves of their own: see plot_effects.",
+            size="small",
+        )
     if any(ends_on_one_ramp(found.model._parts()) for found in models.values()):
         ax.set_title(ONE_RAMP_NOTE, fontsize="small")
     ax.legend(fontsize="small", framealpha=0.85, edgecolor="none", **place)

@@ -20,17 +20,7 @@ from sklearn.base import is_classifier
 
 from .._core.checks import check_count
 from .._core.rows import Array, Matrix
-from mmlit._plots.common import (
-    COLOURS,
-    PALE,
-    PANELS_ACROSS,
-    Scale,
-    axes,
-    colour,
-    plain,
-    short_labels,
-    shortened,
-)
+from .common import COLOURS, PALE, PANELS_ACROSS, Scale, axes, colour, plain, short_labels
 from .inspection import centred, find, names_of, strengths
 
 # %% ../../nbs/source/plots/effects.ipynb #a44a326c
@@ -47,9 +37,7 @@ def scores_with(model: Any, rows: sp.csr_array, d: int, values: Array) -> Array:
     """The scores of `rows` with column d set to each row of `values`, of shape (hyperplanes, values, rows)."""
     n_values, n_rows = values.shape
     copies = rows[np.tile(np.arange(n_rows), n_values)]
-    changed = sp.hstack(
-        [copies[:, :d], sp.csr_array(values.reshape(-1, 1)), copies[:, d + 1 :]], format="csr"
-    )
+    changed = sp.hstack([copies[:, :d], sp.csr_array(values.reshape(-1, 1)), copies[:, d + 1 :]], "csr")
     return centred(model._scores(changed).T).reshape(-1, n_values, n_rows)
 
 
@@ -58,13 +46,9 @@ def effect_of(model: Any, rows: sp.csr_array, d: int, grid: Array, column: Array
     is_gap = np.isnan(column)
     values = np.append(grid, np.nan) if is_gap.any() else grid
     scores = scores_with(model, rows, d, np.repeat(values[:, None], rows.shape[0], axis=1))
-    place = np.interp(column[~is_gap], grid, np.arange(len(grid)))
-    below = place.astype(int)
-    shares = np.bincount(below, 1 - place % 1, len(grid) + 1) + np.bincount(
-        below + 1, place % 1, len(grid) + 1
-    )
-    shares[-1] = is_gap.sum()
-    return scores - np.average(scores, axis=1, weights=shares[: len(values)], keepdims=True)
+    nearest = np.rint(np.interp(column, grid, np.arange(len(grid))))
+    shares = np.bincount(np.where(is_gap, len(grid), nearest).astype(int), minlength=len(values))
+    return scores - np.average(scores, axis=1, weights=shares, keepdims=True)
 
 # %% ../../nbs/source/plots/effects.ipynb #c23d5daf
 MOST_CANDIDATES = 100
@@ -78,10 +62,10 @@ def leading_columns(model: Any, X: Matrix, rows: sp.csr_array, n: int) -> Array:
         return order[:n]
     order = order[: max(n, MOST_CANDIDATES)]
     columns = rows[:, order].toarray().T
-    pairs = (
-        scores_with(model, rows, d, np.stack([x, np.roll(x, 1)])) for d, x in zip(order, columns, strict=True)
-    )
-    moves = [np.linalg.norm(np.diff(pair, axis=1)) for pair in pairs]
+    shuffled = np.stack([columns, np.roll(columns, 1, axis=1)], axis=1)
+    moves = [
+        np.diff(scores_with(model, rows, *pair), axis=1).var() for pair in zip(order, shuffled, strict=True)
+    ]
     return order[np.argsort(moves)[::-1][:n]]
 
 
@@ -109,14 +93,9 @@ def draw_effect(ax: Axes, model: Any, rows: sp.csr_array, d: int, column: Array)
     leader = np.abs(effects).max(axis=1).argmax()
     for k, effect in enumerate(effects):
         is_faint = is_bundle and k != leader
-        style: dict[str, Any] = {
-            "color": "#BBBBBB" if is_faint else colour(0 if is_bundle else k),
-            "markersize": 4,
-        }
-        label = None if len(effects) == 1 or is_faint else plain(shortened(str(model.classes_[k]), 20))
-        ax.plot(
-            grid, effect[: len(grid)], marker="o" * is_discrete, label=label, zorder=3 - is_faint, **style
-        )
+        style: dict[str, Any] = {"color": "#BBBBBB" if is_faint else colour(0 if is_bundle else k), "ms": 4}
+        label = None if len(effects) == 1 or is_faint else plain(model.classes_[k], 20)
+        ax.plot(grid, effect[: len(grid)], "o" * is_discrete + "-", label=label, zorder=3 - is_faint, **style)
         if len(effect) > len(grid):
             ax.plot(1.03, effect[-1], "D", transform=ax.get_yaxis_transform(), clip_on=False, **style)
             ax.update_datalim([(grid[0], effect[-1])])
@@ -176,12 +155,8 @@ def plot_effects(
     data = model._check(X)
     rows = sample_of(data)
     names = names_of(found, data.shape[1], feature_names)
-    if features is None:
-        shown = list(leading_columns(model, X, rows, n))
-    else:
-        shown = [
-            column_number(feature, names) for feature in ([features] if np.isscalar(features) else features)
-        ]
+    chosen: Any = leading_columns(model, X, rows, n).tolist() if features is None else features
+    shown = [column_number(feature, names) for feature in ([chosen] if np.isscalar(chosen) else chosen)]
     if not shown:
         raise ValueError("features is empty, so there is nothing to plot.")
     size = 1 + 2.2 * min(len(shown), PANELS_ACROSS), 0.4 + 2 * ceil(len(shown) / PANELS_ACROSS)
@@ -195,7 +170,7 @@ def plot_effects(
     for panel in panels:
         panel.set_ylim(limits.min(), limits.max())
     n_classes = len(model.classes_) if is_classifier(model) else 0
-    what = f"score for {plain(shortened(str(model.classes_[1]), 16))}" if n_classes == 2 else "score"
+    what = f"score for {plain(model.classes_[1], 16)}" if n_classes == 2 else "score"
     for panel in panels[::PANELS_ACROSS]:
         panel.set_ylabel(f"effect on the\n{what if n_classes else 'prediction'}", fontsize="small")
     if 2 < n_classes <= len(COLOURS):

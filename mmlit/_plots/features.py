@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
 
 from .._core.checks import check_count
 from .._core.rows import Array, Matrix
@@ -66,26 +65,19 @@ def plot_features(
     names = names_of(found, strength.shape[1], feature_names)
     sides = strongest(strength, n)
     columns = np.concatenate([top for _, top, _ in sides])
-    meanings = (
-        [f"for {name}" for name in found.model.classes_]
-        if is_classifier(found.model)
-        else ["lowers", "raises"]
-    )
+    classes = getattr(found.model, "classes_", ())
+    meanings = [plain(f"for {name}") for name in classes] or ["lowers", "raises"]
     (ax,) = axes(ax, 1, (7.2, 1 + 0.22 * len(columns)))
     for k, top, values in sides:
         if len(top):
             places = len(ax.patches) + np.arange(len(top))
-            ax.barh(
-                places, values, color=colour(k), hatch="//" * (k // len(COLOURS)), label=plain(meanings[k])
-            )
+            ax.barh(places, values, color=colour(k), hatch="//" * (k // len(COLOURS)), label=meanings[k])
     ax.set_yticks(range(len(columns)), short_labels(names, columns), parse_math=False)
     parts = found.model._parts()
     whole = "linear part" if parts.kernel_weight else "score"
     weight_only = X is None and parts.feature_sd is None
-    ax.set(
-        ylim=(len(columns) - 0.4, -0.6),
-        xlabel="weight" if weight_only else f"effect on the {whole} (standard deviation)",
-    )
+    ax.set_xlabel("weight" if weight_only else f"effect on the {whole} (standard deviation)")
+    ax.set_ylim(len(columns) - 0.4, -0.6)
     ax.axvline(0, color="black", linewidth=0.8)
     place: dict[str, Any] = {} if len(strength) == 1 else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     ax.legend(frameon=False, **place)

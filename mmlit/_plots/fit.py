@@ -23,9 +23,7 @@ from .inspection import find
 def draw_matrix(ax: Axes, M: Array, what: str = "mapping") -> AxesImage:
     top = np.abs(M).max() or 1
     edges = (0.5, len(M) + 0.5)
-    image = ax.imshow(
-        M, cmap="RdBu", vmin=-top, vmax=top, extent=(*edges, *edges[::-1]), interpolation="nearest"
-    )
+    image = ax.imshow(M, "RdBu", vmin=-top, vmax=top, extent=(*edges, *edges[::-1]), interpolation="nearest")
     ax.set(xlabel=what, ylabel=what, xlim=edges, ylim=edges[::-1])
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
@@ -58,13 +56,8 @@ def plot_mixture(model: Any, *, ax: Any = None) -> tuple[Axes, Axes]:
     shares = np.maximum(np.linalg.eigvalsh(M)[::-1], 0) / (np.trace(M) or 1)
     right.bar(np.arange(1, len(M) + 1), shares, color=colour(0))
     right.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    right.set(
-        title=f"The first eigenvalue holds {shares[0]:.0%}",
-        xlabel="eigenvalue",
-        ylabel="share of the trace",
-        xlim=(0.4, len(M) + 0.6),
-        ylim=(0, 1),
-    )
+    right.set(xlabel="eigenvalue", ylabel="share of the trace", xlim=(0.4, len(M) + 0.6), ylim=(0, 1))
+    right.set_title(f"The first eigenvalue holds {shares[0]:.0%}")
     return left, right
 
 # %% ../../nbs/source/plots/fit.ipynb #88afbc44
@@ -103,9 +96,7 @@ def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
     """
     model = find(model).model
     if not model.history_:
-        raise ValueError(
-            f"This {type(model).__name__} had nothing to search for, so it has no history to plot."
-        )
+        raise ValueError(f"This {type(model).__name__} had nothing to search for, so it has no history.")
     (ax,) = axes(ax, 1, (6.4, 3.4))
     draw_history(ax, model.history_)
     if model._parts().certified:

@@ -12,15 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.sparsefuncs import mean_variance_axis
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
-from .._core.checks import is_dask
-from .._core.rows import Array, Matrix, as_csr, check_structure
+from .._core.checks import check_matrix, is_dask
+from .._core.rows import Array, Matrix
 from .._estimators.base import MappingEstimator, Parts
 from .._estimators.multitask import MultiTaskSVC
-from .._estimators.options import in_column_order
+from .._estimators.options import has_common_curve, in_column_order
 from .._heldout.features import at_depth
 
 # %% ../../nbs/source/plots/inspection.ipynb #ed753e5a
@@ -74,8 +75,7 @@ def checked(X: Matrix, allow_nan: bool = False) -> sp.csr_array:
     """`X` as a canonical sparse matrix."""
     if is_dask(X):
         raise TypeError("This would load all of a Dask array. Pass a sample, such as X[:10_000].compute().")
-    check_structure(X)
-    return as_csr(check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X"))
+    return check_matrix(BaseEstimator(), X, True, allow_nan)
 
 
 def before_curve(parts: Parts, X: Matrix) -> sp.csr_array:
@@ -111,14 +111,18 @@ def names_of(found: Found, width: int, given: Any = None) -> list[str]:
     return [f"column {d}" for d in range(width)] if names is None else [str(name) for name in names]
 
 
-def curve_names(model: Any) -> list[str]:
-    """The label of each curve of a model with `feature_groups`."""
-    group_of = model._parts().group_of
-    columns = getattr(model, "feature_names_in_", None)
-    labels = np.asarray(in_column_order(model.feature_groups, columns))
-    if labels.ndim == 0 or (labels.dtype.kind == "i" and len(labels) == group_of.max() + 1):  # one per column
-        return [f"column {d}" if columns is None else columns[d] for d in np.argsort(group_of)]
-    return [str(label) for label in pd.factorize(labels, sort=True)[1]]
+def curve_names(found: Found) -> list[str]:
+    """The label of each curve."""
+    model = found.model
+    if (group_of := model._parts().group_of) is None:
+        return ["all columns"]
+    labels = np.asarray(in_column_order(model.feature_groups, getattr(model, "feature_names_in_", None)))
+    is_numbered = labels.dtype.kind == "i" and len(labels) == group_of.max() + 1  # a frozen "columns"
+    if labels.ndim and not is_numbered and not has_common_curve(model.feature_groups):
+        return [str(label) for label in pd.factorize(labels, sort=True)[1]]
+    names = names_of(found, len(group_of))
+    _, first, sizes = np.unique(group_of, return_index=True, return_counts=True)
+    return [names[d] + f" and {n - 1} more" * (int(n) > 1) for d, n in zip(first, sizes, strict=True)]
 
 # %% ../../nbs/source/plots/inspection.ipynb #d4e97cfb
 def centred(weights: Array) -> Array:
