@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import os
 import pickle
 import warnings
 import zipfile
@@ -129,6 +130,7 @@ REFUSED = {
     "%%MatrixMarket matrix array real general\n900000 900000\n1\n": "too large",
     "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n": "damaged or cut off",
     "%%MatrixMarket matrix coordinate real general\n2 2 1\n3 1 1\n": "damaged or cut off",
+    "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1,5\n": "kind of number",
     "%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 1 1.5\n": "kind of number",
 }
 
@@ -647,7 +649,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(write, seed):
             assert np.isfinite(table.to_frame().to_numpy()).all()
 
 
-FILES = Path(__file__).parents[2] / "shared" / "files"
+FILES = Path(os.environ.get("MMLIT_DATA", "/nowhere")).parent / "files"
 REAL = [
     ("cervical_mirna_counts.tsv", lambda name: name[0], None, (58, 714), 13_701_148, [29, 29]),
     ("golub_genes_in_rows.csv", "cancer", "golub_labels.csv", (38, 3000), 76_610_129, [27, 11]),
@@ -665,7 +667,7 @@ REAL = [
 ]
 
 
-@pytest.mark.skipif(not FILES.is_dir(), reason="needs the real files in ../shared/files")
+@pytest.mark.skipif(not FILES.is_dir(), reason="needs a folder of real files beside MMLIT_DATA")
 @pytest.mark.parametrize(
     ("name", "label", "labels", "shape", "total", "sizes"), REAL, ids=[r[0] for r in REAL]
 )
