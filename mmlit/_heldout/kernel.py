@@ -26,10 +26,12 @@ N_RAMPS = 8
 
 @jit
 def _quantiles(indptr: Array, values: Array, knots: Array) -> None:
+    n_ramps = knots.shape[1] - 2
     for d in range(len(knots)):
         column = np.sort(values[indptr[d] : indptr[d + 1]])
-        for j in range((N_RAMPS + 1) * (len(column) > 0)):
-            knots[d, j] = column[(j * (len(column) - 1) + N_RAMPS // 2) // N_RAMPS]
+        if len(column):
+            for j in range(n_ramps + 1):
+                knots[d, j] = column[(j * (len(column) - 1) + n_ramps // 2) // n_ramps]
 
 
 def column_knots(X: sp.csr_array) -> Array:
@@ -184,10 +186,11 @@ class Expansion:
     def arrays(self, n_features: int, n_outputs: int) -> dict[str, Any]:
         """Each array with the shape that it must have, which `load` checks before any loop indexes it."""
         kernel = self.kernel
+        n_ramps = max(1, kernel.heights.shape[1])
         return {
             "the kernel's column_weights": (kernel.features.column_weights, (n_features,)),
-            "knots": (kernel.knots, (len(kernel.columns), N_RAMPS + 2)),
-            "heights": (kernel.heights, (len(kernel.columns), N_RAMPS + 1)),
+            "knots": (kernel.knots, (len(kernel.columns), n_ramps + 1)),
+            "heights": (kernel.heights, (len(kernel.columns), n_ramps)),
             "rows": (self.rows.sum(axis=0), kernel.columns.shape),
             "alpha": (self.alpha, (self.rows.shape[0], n_outputs)),
         }
