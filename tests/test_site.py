@@ -14,6 +14,7 @@ import pytest
 
 import mmlit
 from mmlit import datasets, explore, plot, solvers
+from mmlit._evaluation.result import Evaluation
 
 pytestmark = pytest.mark.site
 
@@ -28,7 +29,7 @@ PUBLIC = {
     name: getattr(module, name)
     for module in (mmlit, plot, explore, datasets, solvers)
     for name in module.__all__
-}
+} | {"Evaluation": Evaluation}
 CLASSES = [name for name, value in PUBLIC.items() if inspect.isclass(value)]
 PAGES = sorted({*NOTEBOOKS, *(path.relative_to(SITE).as_posix() for path in SITE.glob("api/*/*.html"))})
 PHONE = {"width": 390, "height": 800}
@@ -228,7 +229,7 @@ def test_a_class_has_a_page_with_an_example_and_all_its_methods(name):
 def test_search_finds_the_reference_first(tab, server):
     tab.goto(server + "api/index.html")
     tab.click("#quarto-search button")
-    for name in [*CLASSES, "plot_effects", "read_table", "save"]:
+    for name in [*CLASSES, "evaluate", "plot_effects", "read_table", "save"]:
         tab.fill(".aa-Input", name)
         first = tab.locator(f".aa-Item a[href*='q={name}']").first.get_attribute("href")
         assert re.search(rf"api/(classes/{name}\.html|functions/.*#{name}$)", first), name

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from fastcore.nbio import mk_cell, read_nb, write_nb
 from numpydoc.docscrape import NumpyDocString, Parameter
 
+from mmlit._evaluation.result import Evaluation
+
 TABLES = ("Parameters", "Returns", "Yields", "Attributes", "Raises", "Warns")
 SIGNATURE_WIDTH = 88
 # These open their groups; other names follow in the order of their module's `__all__`.
@@ -45,12 +47,13 @@ class Group(NamedTuple):
     title: str
     module: str
     origin: str = "mmlit"
+    returned: tuple[type, ...] = ()  # classes that a user gets from a function, and never imports
 
 
 GROUPS = [
     Group("estimators", "Estimators", "mmlit", "mmlit._estimators"),
     Group("mappings", "Mappings", "mmlit", "mmlit._mappings"),
-    Group("evaluation", "Evaluation", "mmlit", "mmlit._evaluation"),
+    Group("evaluation", "Evaluation", "mmlit", "mmlit._evaluation", (Evaluation,)),
     Group("files", "Files and saved models", "mmlit"),
     Group("plot", "Plots", "mmlit.plot"),
     Group("explore", "Explorers", "mmlit.explore"),
@@ -80,6 +83,7 @@ def public_names() -> list[Name]:
             value = getattr(module, name)
             if value.__module__.startswith(group.origin):
                 names.setdefault(name, Name(name, value, group))
+        names |= {cls.__name__: Name(cls.__name__, cls, group) for cls in group.returned}
     return list(names.values())
 
 
@@ -131,9 +135,10 @@ def lead_search(index: Path, names: list[Name]) -> None:
         entry["text"] = re.sub(r"^ *Download this notebook.*\n?", "", entry["text"])
     for item in names:
         href = item.address(".html")
+        full_name = f"{item.group.module}.{item.name}" if item.value not in item.group.returned else item.name
         entry = {
             "title": item.name,
-            "section": f"{item.group.module}.{item.name}",
+            "section": full_name,
             "text": summary(item.value),
         }
         entries[href] = {"objectID": href, "href": href, "crumbs": ["API reference"], **entry}
@@ -170,7 +175,8 @@ def summary(value: Any) -> str:
 def heading(item: Name) -> Iterator[str]:
     if not item.value.__doc__:
         raise ValueError(f"{item.group.module}.{item.name} is public, and needs a docstring.")
-    yield f"``` {{.python .signature}}\n{signature(f'{item.group.module}.{item.name}', item.value)}\n```"
+    if item.value not in item.group.returned:
+        yield f"``` {{.python .signature}}\n{signature(f'{item.group.module}.{item.name}', item.value)}\n```"
     yield f"[Notebook and source](/{notebook_of(item.value)}#code-{item.value.__name__}){{.api-source}}"
 
 
