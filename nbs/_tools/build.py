@@ -104,7 +104,7 @@ def render_readme() -> dict[Path, bytes]:
     stage([Path("index.ipynb")], for_site=False)
     options = ["--to", "gfm", "--wrap", "preserve", "--lua-filter", "assets/readme.lua"]
     quarto("render", "index.ipynb", "--quiet", "--output", "README.md", *options)
-    text = (STAGE / "README.md").read_text(encoding="utf-8").lstrip()
+    text = (STAGE / "README.md").read_text(encoding="utf-8").lstrip().replace(" data-fig-alt=", " alt=")
     files = {}
     for number, figure in enumerate(re.findall(r"index_files/[\w./-]+", text), start=1):
         target = README_FIGURES / f"figure-{number}{Path(figure).suffix}"

@@ -53,7 +53,7 @@ class Group(NamedTuple):
 GROUPS = [
     Group("estimators", "Estimators", "mmlit", "mmlit._estimators"),
     Group("mappings", "Mappings", "mmlit", "mmlit._mappings"),
-    Group("evaluation", "Evaluation", "mmlit", "mmlit._evaluation", (Evaluation,)),
+    Group("evaluation", "Evaluating a model", "mmlit", "mmlit._evaluation", (Evaluation,)),
     Group("files", "Files and saved models", "mmlit"),
     Group("plot", "Plots", "mmlit.plot"),
     Group("explore", "Explorers", "mmlit.explore"),
