@@ -224,7 +224,6 @@ def test_a_gap_is_learned_or_refused_with_its_column_and_the_remedy(model):
         (np.linspace(0, 1, 60), None, "continuous"),
         (np.where(np.arange(60) == 9, None, y.astype(str)), None, "missing label at row 9"),
         (y[:-1], None, "60 rows but y has 59"),
-        (y, 1 - y, "class 1 has zero total weight"),
         (y, np.where(np.arange(60) == 4, -1, 1), "is -1.0 at row 4"),
     ],
 )

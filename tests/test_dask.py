@@ -24,6 +24,7 @@ from mmlit import (
     GreedyMappingSVC,
     KernelMixtureSVC,
     MonotoneSVC,
+    MonotoneSVR,
     MultiTaskSVC,
     Powers,
     Ramps,
@@ -115,6 +116,28 @@ def test_convex_fit_certifies_the_same_objective(n_classes, layout, mappings):
     there, here = (convex(mappings).fit(data, y) for data in (LAYOUTS[layout](X), X))
     assert_same_certificate(there, here)
     assert_same_scores(there, here, X)
+
+
+@pytest.mark.parametrize("layout", ["ragged", "sparse, columns cut"])
+@pytest.mark.parametrize("make", [MonotoneSVC, MonotoneSVR])
+def test_gaps_and_numbers_do_not_depend_on_the_blocks(make, layout):
+    X, y = counts()
+    X = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
+    blocks = LAYOUTS[layout](X)
+    extras = {"sample_weight": np.arange(N) % 3, "groups": np.arange(N) // 4}
+    there, here = (make(random_state=0, max_samples=100).fit(data, y, **extras) for data in (blocks, X))
+    method = "predict_interval" if make is MonotoneSVR else "predict_proba"
+    assert_allclose(getattr(there, method)(blocks).compute(), getattr(here, method)(X), atol=0.01)
+
+
+def test_a_warning_of_another_scale_reaches_the_client():
+    X, y = counts()
+    model = monotone().fit(cut(X, 120), y)
+    with pytest.warns(UserWarning, match="another scale") as caught:
+        model.predict(cut(1000 * X, N)).compute()
+        for _ in range(200):  # the warning travels apart from the result
+            time.sleep(0 if len(caught) else 0.05)
+    assert len(caught) == 1
 
 
 def test_more_classes_than_lanes_on_threads():

@@ -20,6 +20,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from .rows import LARGEST_VALUE, Array, Matrix, as_csr, check_structure
+from .warn import warn
 
 # %% ../../nbs/source/core/checks.ipynb #0c5c8ba3
 def is_dask(X: Any) -> bool:
@@ -174,11 +175,15 @@ def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
         factors = np.ones(len(names))
     else:
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, got {class_weight!r}.")
-    if (empty := factors * totals == 0).any():
+    if (empty := factors == 0).any():
         raise ValueError(
             f"The class {names[empty.argmax()]!r} has zero total weight. Weight it, or drop its rows."
         )
-    return totals.mean() / totals if isinstance(class_weight, str) else factors
+    if not totals.all():
+        warn(f"The class {names[totals.argmin()]!r} has zero total weight, so it is not learned.")
+    return (
+        totals[totals > 0].mean() / np.where(totals, totals, 1) if isinstance(class_weight, str) else factors
+    )
 
 # %% ../../nbs/source/core/checks.ipynb #fe25f4d6
 def number_labels(name: str, labels: Any, n: int, per: str) -> Array:

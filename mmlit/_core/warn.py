@@ -18,4 +18,4 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("mmlit."):
         frame = frame.f_back
         level += 1
-    warnings.warn(message, category, stacklevel=level)
+    sys.modules.get("distributed", warnings).warn(message, category, stacklevel=level)

@@ -116,7 +116,7 @@ class MappingEstimator(BaseEstimator, ABC):
         n_rows = checked.shape[0]
         labels, given, factors = self._check_target(y, sample_weight, n_rows)
         training = make(checked, labels, given, dense)
-        self.input_scale_ = Scale.of(training)
+        self.input_scale_ = Scale.of(training, bool(getattr(self, "normalize", False)))
         numbered = None if groups is None else number_labels("groups", groups, n_rows, "row")
         return replace(training, weight=training.weight * factors[training.rows], groups=numbered)
 
@@ -152,16 +152,13 @@ class MappingEstimator(BaseEstimator, ABC):
         """Return new rows in canonical form. Warn if they are on another scale, unless they were made up for a plot."""
         check_is_fitted(self, "intercept_")
         checked = check_matrix(self, X, False, self._takes_gaps())
-        if not made_up and (change := self._change_of_scale(checked)):
+        if not made_up and self.input_scale_ and (change := self.input_scale_.change(checked)):
             warn(
                 f"X seems to be on another scale than the training data: {change}. The results may be wrong. "
                 "Prepare X as the training data were. If only the rows' totals differ, fit with normalize=True "
                 "(MonotoneSVC and MonotoneSVR), or divide all rows by their totals."
             )
         return checked
-
-    def _change_of_scale(self, X: sp.csr_array) -> str | None:
-        return self.input_scale_.change(X) if self.input_scale_ else None
 
     def explain(self, X: Matrix, *, feature_names: ArrayLike | None = None) -> pd.DataFrame:
         """Return each feature's contribution to each row's score.

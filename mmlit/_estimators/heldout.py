@@ -155,9 +155,6 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
             "features_" not in vars(self) or self.features_.gap_values is not None
         )  # not from a version 1 file
 
-    def _change_of_scale(self, X: sp.csr_array) -> str | None:
-        return self.input_scale_.change(X, self.features_.depth is not None) if self.input_scale_ else None
-
     def _fit_shared(self, members: Sequence[Any], training_sets: Sequence[TrainingSet]) -> None:
         request = self._request(members)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))

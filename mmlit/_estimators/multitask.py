@@ -40,17 +40,17 @@ def in_task(t: int, method: Any, *args: Any, **options: Any) -> Any:
 
 # %% ../../nbs/source/estimators/multitask.ipynb #9807fce0
 class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
-    """Fit one classifier for each task, all with the same learned mapping.
+    """Fit one model for each task, all with the same learned mapping.
 
     Parameters
     ----------
-    estimator : GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC or MonotoneSVC
+    estimator : GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC, MonotoneSVC or MonotoneSVR
         The method and its parameters. It is cloned, not changed.
 
     Attributes
     ----------
     estimators_ : list
-        A fitted classifier for each task, which can be used on its own.
+        A fitted model for each task, which can be used on its own.
     C_, objective_, lower_bound_, mixture_, mixture_matrix_, curve_, n_iter_, history_
         Those of the joint model, where `estimator` has them.
     """
@@ -85,7 +85,7 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
             A matrix and its labels for each task. Tasks may differ in rows and classes and, if the mappings
             are elementwise, in columns.
         sample_weight, groups : list, default=None
-            An array, or None, for each task. Groups need `MonotoneSVC` or `C="learn"`.
+            An array, or None, for each task. Groups need `MonotoneSVC`, `MonotoneSVR` or `C="learn"`.
 
         Returns
         -------
@@ -93,7 +93,7 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
         """
         if not isinstance(self.estimator, MappingEstimator):
             raise ValueError(
-                f"estimator must be an instance of one of mmlit's classifiers, got {self.estimator!r}."
+                f"estimator must be an instance of one of mmlit's classifiers, or MonotoneSVR, got {self.estimator!r}."
             )
         if groups is not None and not has_fit_parameter(self.estimator, "groups"):
             raise ValueError(
@@ -118,7 +118,7 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
         return [in_task(t, getattr(member, method), *args) for t, (member, *args) in enumerate(rows)]
 
     def predict(self, X: Sequence[Matrix]) -> list[Array]:
-        """Return each task's predicted labels, given one matrix for each task."""
+        """Return each task's predicted labels or numbers, given one matrix for each task."""
         return self._each("predict", X=X)
 
     def decision_function(self, X: Sequence[Matrix]) -> list[Array]:
@@ -126,7 +126,7 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
         return self._each("decision_function", X=X)
 
     def score(self, X: Sequence[Matrix], y: Sequence[ArrayLike]) -> float:
-        """Return the mean of the tasks' accuracies."""
+        """Return the mean of the tasks' accuracies, or of their R²."""
         return float(np.mean(self._each("score", X=X, y=y)))
 
     def __getattr__(self, name: str) -> Any:

@@ -141,10 +141,10 @@ def split_plan(cv: Any, training: TrainingSet, n_outputs: int) -> Plan | Iterabl
 # %% ../../nbs/source/estimators/options.ipynb #05ac0740
 def fold_complaint(classes: Array, labels: Array, folds: Folds) -> str | None:
     """What to warn of, if the folds leave out classes. `labels` are those of the folds' rows."""
-    held = CrossEntropy(labels, folds)
+    held = CrossEntropy(labels, folds, len(classes))
     advice = "Check cv and groups: each class should lie in several folds."
     scored = np.isin(np.arange(len(classes)), held.classes[held.labels])
-    several = np.bincount(labels) > 1
+    several = np.bincount(labels, minlength=len(classes)) > 1
     if not scored.any() and several.sum() > 1:
         return f"No fold can be scored, so the curve and settings keep their starting values. {advice}"
     if scored.any() and (left_out := classes[several & ~scored].tolist()):

@@ -34,7 +34,7 @@ def stratified_sample(labels: Array, most: int, rng: np.random.Generator) -> tup
             [rng.choice(np.flatnonzero(labels == k), n, replace=False) for k, n in enumerate(taken)]
         )
     )
-    return chosen, (fair / taken)[labels[chosen]]
+    return chosen, fair[labels[chosen]] / taken[labels[chosen]]
 
 # %% ../../nbs/3_monotone/06_folds.ipynb #71f0a22b
 class Plan(NamedTuple):

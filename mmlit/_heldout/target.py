@@ -68,15 +68,15 @@ class Target(Protocol):
 class CrossEntropy:
     """The loss of the calibrated scores. `labels` are those of the pairs, and count within `classes`."""
 
-    def __init__(self, labels: Array, folds: Folds, temperature: float | None = None) -> None:
-        trained = np.array([np.bincount(labels, column) > 0 for column in folds.train.T]).T
+    def __init__(self, labels: Array, folds: Folds, n_classes: int, temperature: float | None = None) -> None:
+        trained = np.array([np.bincount(labels, column, n_classes) > 0 for column in folds.train.T]).T
         self.pairs = held_pairs(folds, (trained & (trained.sum(axis=0) > 1))[labels])
         self.classes = np.unique(labels[self.pairs.rows])
         if len(self.classes) < 2:
             self.pairs = held_pairs(folds, False)
             self.classes = np.arange(len(trained))
         self.labels = np.searchsorted(self.classes, labels[self.pairs.rows])
-        self.sizes = np.bincount(labels, folds.weight)
+        self.sizes = np.bincount(labels, folds.weight, n_classes)
         self.targets = soft_targets(self.labels, self.sizes[self.classes])
         every_class = [[-0.5], [0.5]] if len(trained) == 2 else sp.eye_array(len(trained))
         self.to_classes = sp.csr_array(every_class)[self.classes]
@@ -103,6 +103,7 @@ class CrossEntropy:
             mixing *= x[0]
             mixing[scored] = mixed.mixing
             offsets[self.classes] = mixed.offsets
+        offsets[self.sizes == 0] = -np.log(2 * self.sizes.sum() + 1)
         accuracy = np.nan
         if by_class is not None and len(weight):
             logits = mixing[scored] @ by_class + offsets[self.classes, None]
@@ -127,4 +128,4 @@ class Classes:
         return class_signs(labels, self.positive)
 
     def loss(self, labels: Array, folds: Folds) -> CrossEntropy:
-        return CrossEntropy(labels, folds, self.temperature)
+        return CrossEntropy(labels, folds, max(2, self.n_outputs), self.temperature)
