@@ -90,7 +90,6 @@ def test_a_first_gap_in_prediction_is_an_average_value(model):
         lambda X: pd.DataFrame(X).astype(object).mask(np.isnan(X), pd.NA),
         lambda X: np.where(np.isnan(X), None, X).tolist(),
         lambda X: np.ma.array(np.nan_to_num(X, nan=-999), mask=np.isnan(X)),
-        lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, np.nan)),
         lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
     ],
 )

@@ -38,7 +38,7 @@ def tasks_of(training: TrainingSet, mappings: Mappings, C: float) -> list[Task]:
         raise ValueError(
             f"C times the largest weight is {cost.max():g}, but must lie between 1e-40 and 1e40."
         )
-    tasks = one_vs_rest(training.basis(mappings), training.labels[training.rows], cost)
+    tasks = one_vs_rest(training.basis(mappings), training.labels[training.rows], cost, training.labels.max())
     N, D, J = tasks[0].basis.shape
     if len(tasks) * max(D * J, N) > LARGEST_DENSE:
         raise ValueError(

@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.rows import Array
+from .._core.rows import Array, map_values, split_gaps
 from .._mappings.curves import signed_power
 
 # %% ../../nbs/3_monotone/17_wild.ipynb #721a8439
@@ -55,23 +55,19 @@ MOST_NARROW = 100
 
 def columns_apart(X: sp.csr_array) -> Array | None:
     """A group number for each column, with 0 for the largest group; or None if all belong together."""
-    present = ~np.isnan(X.data)
-    columns, values = X.indices[present], X.data[present]
     width = X.shape[1]
-    counts = np.bincount(columns, minlength=width)
+    logs, gaps = split_gaps(map_values(lambda x: np.log(np.abs(x)), X))
+    counts = map_values(np.ones_like, X).sum(axis=0) - np.bincount(X.indices[gaps], minlength=width)
     known = np.flatnonzero(counts >= LEAST_VALUES)
     if len(known) < 2:
         return None
-    sizes = np.bincount(columns, np.log(np.abs(values)), width)[known] / counts[known]
+    sizes = logs.sum(axis=0)[known] / counts[known]
     order = np.argsort(sizes)
     groups = np.empty(len(known), dtype=int)
     groups[order] = np.append(0, np.diff(sizes[order]) > APART).cumsum()
 
-    ranges = np.ones(len(known))  # a column with zeros, or with both signs, is not narrow
-    full = np.bincount(X.indices, minlength=width)[known] == X.shape[0]
-    if full.any():
-        low, high = column_ranges(X)[:, known[full]]
-        ranges[full] = (high - low) / np.maximum(np.abs(low), np.abs(high))
+    low, high = column_ranges(X)[:, known]
+    ranges = np.nan_to_num((high - low) / np.maximum(-low, high), nan=1)  # a column with zeros is not narrow
     varying = ranges > 0
     narrow = np.flatnonzero(varying & (ranges < NARROW * np.median(ranges[varying] if varying.any() else 0)))
     groups[narrow] = groups.max() + 1 + np.minimum(np.arange(len(narrow)), MOST_NARROW)
@@ -85,10 +81,11 @@ def columns_apart(X: sp.csr_array) -> Array | None:
 
 
 def column_ranges(X: sp.csr_array) -> Array:
-    """The least and the greatest stored value of each column, as two rows. NaN where it has none."""
+    """The least and the greatest value of each column, as two rows. NaN where it holds a zero."""
+    full = map_values(np.ones_like, X).sum(axis=0) == X.shape[0]
+    dense = (X.data if full.all() else X.data[full.take(X.indices)]).reshape(X.shape[0], -1)
     ends = np.full((2, X.shape[1]), np.nan)
-    np.fmin.at(ends[0], X.indices, X.data)
-    np.fmax.at(ends[1], X.indices, X.data)
+    ends[:, full] = np.fmin.reduce(dense), np.fmax.reduce(dense)
     return ends
 
 # %% ../../nbs/3_monotone/17_wild.ipynb #190bcd76
@@ -97,8 +94,7 @@ RESOLUTION = 1e-6  # of single precision
 
 def flattened_columns(X: sp.csr_array, mapped: Callable[[sp.csr_array], Array]) -> Array:
     """The columns with no zero whose values differ, but not once they are `mapped` by a monotone curve."""
-    ends = column_ranges(X)
-    ends[:, np.isnan(ends[0]) | (np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0])] = 0
+    ends = np.nan_to_num(column_ranges(X))
     both = sp.csr_array(ends)
     low, high = sp.csr_array((mapped(both), both.indices, both.indptr), ends.shape).toarray()
     return np.flatnonzero((ends[0] < ends[1]) & (high - low <= RESOLUTION * np.abs(high)))

@@ -28,9 +28,9 @@ class Task(NamedTuple):
     cost: Array  # C times each row's weight
 
 
-def one_vs_rest(basis: Basis, labels: Array, cost: Array) -> list[Task]:
-    """The tasks for class numbers 0, 1, ...: one for two classes, and otherwise one for each class."""
-    signs = class_signs(labels, positive_classes(labels.max() + 1))
+def one_vs_rest(basis: Basis, labels: Array, cost: Array, last: int = 0) -> list[Task]:
+    """The tasks for class numbers 0, 1, ... to at least `last`: one for two classes, and otherwise one for each class."""
+    signs = class_signs(labels, positive_classes(labels.max(initial=last) + 1))
     return [Task(basis, y, cost) for y in signs.T.copy()]
 
 # %% ../../nbs/1_paper/05_problem.ipynb #b31a9768
