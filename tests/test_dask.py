@@ -123,7 +123,7 @@ def test_convex_fit_certifies_the_same_objective(n_classes, layout, mappings):
 def test_gaps_and_numbers_do_not_depend_on_the_blocks(make, layout):
     X, y = counts()
     X = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
-    blocks = LAYOUTS[layout](X)
+    y, blocks = y == y[0], LAYOUTS[layout](X)
     extras = {"sample_weight": np.arange(N) % 3, "groups": np.arange(N) // 4}
     there, here = (make(random_state=0, max_samples=100).fit(data, y, **extras) for data in (blocks, X))
     method = "predict_interval" if make is MonotoneSVR else "predict_proba"

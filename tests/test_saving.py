@@ -57,6 +57,8 @@ def assert_same(a, b, where="model"):
     elif isinstance(a, list | tuple):
         for x, y in zip(a, b, strict=True):
             assert_same(x, y, where)
+    elif hasattr(a, "toarray"):
+        assert_same(a.toarray(), b.toarray(), where)
     elif isinstance(a, np.random.RandomState):
         assert_same(a.get_state(), b.get_state(), where)
     elif hasattr(a, "__dict__") and not isinstance(a, type):

@@ -47,7 +47,9 @@ def unwrapped(X: Matrix) -> tuple[Matrix, Any]:
             raise ValueError("This AnnData has no X. Put the layer that you want to use there.")
         return (X.to_memory() if X.isbacked else X).X, X.var_names
     if isinstance(X, pd.DataFrame):  # NumPy cannot read a pd.NA among objects
-        return X.fillna(np.nan) if (X.dtypes == np.dtype(object)).any() else X, None
+        return X.map(lambda x: np.nan if x is pd.NA else x) if (
+            X.dtypes == np.dtype(object)
+        ).any() else X, None
     return X.astype(float).filled(np.nan) if np.ma.is_masked(X) else X, getattr(X, "feature_names", None)
 
 

@@ -29,7 +29,7 @@ class Task(NamedTuple):
 
 
 def one_vs_rest(basis: Basis, labels: Array, cost: Array, last: int = 0) -> list[Task]:
-    """The tasks for class numbers 0, 1, ... to at least `last`: one for two classes, and otherwise one for each class."""
+    """The tasks for class numbers from 0 to at least `last`: one for two classes, and else one for each."""
     signs = class_signs(labels, positive_classes(labels.max(initial=last) + 1))
     return [Task(basis, y, cost) for y in signs.T.copy()]
 
