@@ -67,6 +67,8 @@ TOOLS = {
     "DIA-NN": "Protein.Group|First.Protein.Description|N.Sequences|A|B\n" + between("actin|4"),
     "Bracken": "name|taxonomy_id|taxonomy_lvl|A_num|A_frac|B_num|B_frac\nf|1|S|5|.4|7|.7\ng|2|S|0|0|2|.2\n"
     "h|3|S|9|.6|1|.1\n",
+    "HUMAnN": f"# Gene Family|A|B\nUNMAPPED|900|800\n{BODY}",
+    "mothur, retyped": "A title\nLabel | Group | numOTUs|f|g|h\n1|A|3|5|0|9\n1|B|3|7|2|1\n",
     "PLINK": "FID IID PAT MAT SEX PHENOTYPE f g h\n1 A 0 0 1 2 5 0 9\n2 B 0 0 2 1 7 2 1\n",
     "QIIME": "# Constructed from biom file\n#OTU ID|A|B|taxonomy\n" + BODY.replace("\n", "|k__B; p__F\n"),
 }
@@ -309,3 +311,19 @@ def test_a_column_may_change_its_type_far_down_a_long_file(write):
     assert read_table(write(text + f't,"1 234"{wide}\n')).X[-2:, 0].tolist() == [7, 1234]
     with pytest.raises(ValueError, match=r"'x' \(line 2102, column 'code'\)"):
         read_table(write(text + f"t,x{wide}\n"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16-le", "shift-jis"])
+def test_a_stated_encoding_is_used(write, encoding):
+    path = write("遺伝子,b\n1,2\n".encode(encoding))
+    assert read_table(path, encoding=encoding).feature_names.tolist() == ["遺伝子", "b"]
+    with pytest.raises(ValueError, match="encoding='ascii' does not fit"):
+        read_table(path, encoding="ascii")
+
+
+def test_a_frames_index_is_never_a_feature():
+    table = read_table(
+        pd.DataFrame({"ward": [1, 1, 2], "bed": [7, 3, 5], "x": 1.5}).set_index(["ward", "bed"])
+    )
+    assert table.feature_names.tolist() == ["x"] and table.sample_ids.tolist() == ["7", "3", "5"]
+    assert table.metadata["ward"].tolist() == [1, 1, 2]

@@ -114,6 +114,8 @@ def says_id(heading: str) -> bool:
 
 def names_an_id(heading: str, first: bool = True) -> bool:
     "Whether a column with this heading usually identifies its rows. A bare 'protein' does only as the first."
+    if heading[-1:].isdigit() and not re.match(r"(?i)id|unnamed", heading):  # as in most wide tables
+        return False
     key = _words(heading)
     if not first and re.fullmatch(rf"({_FEATURE}|cell|case|run|doc|record)s?|", key):
         return False

@@ -45,7 +45,7 @@ _STARTS = {
     rb"\x93NUMPY": "a NumPy file; open it with numpy.load and pass the array to fit",
     rb"(?s).{257}ustar": "a tar archive; unpack it first",
     rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML, not a table; did a download fail?",
-    rb'%PDF|[\s\[]*\{\s*"|[>@].*\r?\n[A-Za-z]{30}': "a PDF, JSON or sequence file, not a table",
+    rb'%PDF|[\s\[]*(\{\s*"|\[\s*\[)|[>@].*\r?\n[A-Za-z]{30}': "a PDF, JSON or sequence file, not a table",
 }
 _SHEET = {"samples", "id_column", "include", "decimal"}
 _USES = dict(

@@ -68,10 +68,13 @@ class Sheet:
             self._columns[j] = as_texts(np.where(pd.isna(cells), self.values[:, j], cells).tolist())
         return self._columns[j]
 
-    def row(self, i: int) -> list[str]:
+    def row(self, i: int, most: int | None = None) -> list[str]:
+        "The cells of row `i`, or the first `most` of them."
         if self.rows is not None:
-            return self.select(self.rows.cells(i))
-        return [_text(self.cells[j][i] if j in self.cells else x) for j, x in enumerate(self.values[i])]
+            return self.select(self.rows.cells(i, most and self.fields[:most][-1] + 1))[:most]
+        return [
+            _text(self.cells[j][i] if j in self.cells else x) for j, x in enumerate(self.values[i, :most])
+        ]
 
     def select(self, cells: list[str]) -> list[str]:
         "Of the cells of a row of the file, those in the sheet's columns."
@@ -160,15 +163,18 @@ def from_frame(frame: pd.DataFrame, format: str, decimal: str | None) -> Sheet:
     check_shape(frame.shape)
     if frame.empty:
         raise ValueError("there are no rows of data")
+    n_columns = frame.shape[1]
     if frame.index.names != [None] or not frame.index.equals(pd.RangeIndex(len(frame))):
         frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
     levels = [name if isinstance(name, tuple) else [name] for name in frame.columns]
     names = [" ".join(map(_text, parts)).strip() for parts in levels]
     frame = frame.set_axis(range(len(names)), axis=1)
+    index = [j for j in range(len(names) - n_columns) if names[j]]
     for j, column in frame.select_dtypes(["object", "integer"]).items():
         if column.dtype == object or (column.abs() >= 2**53).any():  # lists; ids too long for a float
-            frame[j] = [_text(cell) for cell in column]
+            frame[j] = [cell if isinstance(cell, float) else _text(cell) for cell in column]
     sheet = _gather([frame], len(frame), names)
-    for j in frame.select_dtypes("category"):
+    for j in {*frame.select_dtypes("category"), *index}:
+        sheet.cells[j] = frame[j].to_numpy(object)
         sheet.values[:, j], sheet.kinds[:, j] = np.nan, WORD
     return replace(sheet, format=format, decimal=decimal)

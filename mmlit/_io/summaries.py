@@ -60,8 +60,8 @@ def units_and_totals(
         ):
             break
         units.append(i)
-    first = {i: int(np.argmax([cell != "" for cell in sheet.row(i)[:3]])) for i in range(max(0, n - 4), n)}
-    if not any(_SUMMARY.fullmatch(fold(sheet.row(i)[j])) for i, j in first.items()):
+    first = {i: int(np.argmax([cell != "" for cell in sheet.row(i, 3)])) for i in range(max(0, n - 4), n)}
+    if not any(_SUMMARY.fullmatch(fold(sheet.row(i, 3)[j])) for i, j in first.items()):
         return units
     titles = [
         next(filter(None, row), "")

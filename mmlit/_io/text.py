@@ -121,19 +121,22 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 def read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
     "The text of a file, with every kind of line end turned into `\\n`."
-    data, allowed = read_bytes(path), [encoding] if encoding else _ENCODINGS
-    found = from_bytes(data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=allowed).best()
-    text = str(found).lstrip("\ufeff").rstrip("\x1a")
-    controls = re.findall(r"[\x01-\x08]", text[:2000])
-    if found is None or len(controls) > 8 * ("\0" not in text):
-        raise ValueError(
-            f"this is a binary file, or not text in {some(allowed)}; export it as CSV, or set encoding="
-        )
-    if not encoding and found.encoding == "cp1252":
-        notes.append(
-            "The text is not UTF-8 and was read as Windows-1252. If names look wrong, set encoding=."
-        )
-    text = text.replace("\0", "")
+    data = read_bytes(path)
+    if encoding is None:
+        found = from_bytes(data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS).best()
+        text = str(found)
+        if found is None or len(re.findall(r"[\x01-\x08]", text[:2000])) > 8 * ("\0" not in text):
+            raise ValueError("this is a binary file, or unusual text; export it as CSV, or set encoding=")
+        if found.encoding == "cp1252":
+            notes.append(
+                "The text is not UTF-8, so read it as Windows-1252. If that is wrong, set encoding=."
+            )
+    else:
+        try:
+            text = data.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"encoding={encoding!r} does not fit ({error})") from None
+    text = text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
     if not text or text.isspace():
         raise ValueError("the file is empty")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -59,9 +59,7 @@ class Tool:
     remedy: str | None = None  # if the file is refused
 
 
-_MERGE = (
-    "it holds one sample; put {} of each sample's file side by side with pandas.concat(axis=1), and read that"
-)
+_MERGE = "it holds one sample; join {} of each file by feature name, and read that with samples='columns'"
 _PICK = "it has several measures of each sample; keep the names and one measure, and read that with samples='columns'"
 # fmt: off
 TOOLS = [
@@ -87,6 +85,7 @@ TOOLS = [
          "the samples, but not the counts of peaks by group, and read that with samples='columns'"),
     Tool("an MZmine table", r"row ID\trow m/z\t", "(?!.* Peak area$).*", id_column="row ID"),
     Tool("Bracken's combined table", r"name\ttaxonomy_id\ttaxonomy_lvl\t.*_num\t", "(?!.*_num$).*", affix="_num$"),
+    Tool("a HUMAnN table", r"# (Gene Family|Pathway)\b.*\t", features=r"(UNMAPPED|UNINTEGRATED|UNGROUPED)(\|.*)?"),
     Tool("PLINK's .raw file", r"FID\tIID\tPAT\tMAT\t", "FID|PAT|MAT|SEX|PHENOTYPE", samples="rows", id_column="IID"),
     Tool("salmon's quant.sf", r"Name\tLength\tEffectiveLength\t", remedy=_MERGE.format("NumReads")),
     Tool("kallisto's abundance.tsv", r"target_id\tlength\teff_length\t", remedy=_MERGE.format("est_counts")),
@@ -95,7 +94,7 @@ TOOLS = [
     Tool("a MetaPhlAn profile", r"#clade_name\t\w+\trelative_abundance|#SampleID\tMeta\w+_Analysis\nk__",
          remedy="it holds one sample; join the profiles with merge_metaphlan_tables.py, and read that"),
     Tool("an ARFF file", r"@(relation|attribute)\s",
-         remedy="give read_table the frame pandas.DataFrame(scipy.io.arff.loadarff(path)[0]).replace(b'?', None)"),
+         remedy="give read_table the frame pandas.DataFrame(scipy.io.arff.loadarff(path)[0])"),
     Tool("a table of regions", r"#?(.*\t)?start\t(end|stop|length)\t",
          "chr|chrom|chromosome|seqnames|start|end|stop|width|length", samples=None),
 ]
