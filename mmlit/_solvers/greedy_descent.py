@@ -67,7 +67,7 @@ def solve_greedy(
         gap = abs(model.objective - dual_value) + frank_wolfe_gap
         record.offer(model)
         record.end_iteration(m, converged=gap <= tol * model.objective)
-        return Evaluation(value, gradient, abs(m @ gradient), frank_wolfe_gap, gap)
+        return Evaluation(value, gradient, abs(float(m @ gradient)), frank_wolfe_gap, gap)
 
     descend(svms, evaluate, starting_mixture(problem, start), record, tol, simplex=True, local=True)
     return record.solution()
