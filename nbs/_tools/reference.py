@@ -135,6 +135,9 @@ def lead_search(index: Path, names: list[Name]) -> None:
         entry["text"] = re.sub(r"^ *Download this notebook.*\n?", "", entry["text"])
     for item in names:
         href = item.address(".html")
+        entries.pop(
+            href.partition("#")[0], None
+        )  # a page's own entry would go before that of a function on it
         full_name = f"{item.group.module}.{item.name}" if item.value not in item.group.returned else item.name
         entry = {
             "title": item.name,
