@@ -99,14 +99,15 @@ class Tested:
         self.units = units
         self.n_units = len(np.unique(units))
         self.factor = inflation * self.n_units / max(self.n_units - 1, 1)
-        self.one_error = 1 / count(slice(None))
-        by_class = [np.inf] if y.dtype.kind == "f" else [1 / count(y == k) for k in np.unique(y)]
-        self.one_class_error = float(np.linalg.norm(by_class)) / len(by_class)
+        self.floors = {"r2": 2 / self.n_units, "other": 1 / count(slice(None))}
+        if y.dtype.kind != "f":
+            by_class = [1 / count(y == k) for k in np.unique(y)]
+            self.floors |= dict.fromkeys(BY_CLASS, float(np.linalg.norm(by_class)) / len(by_class))
 
     def half_width(self, metric: str, influence: Array) -> float:
         """t times the standard error."""
         variance = self.factor * np.sum(np.bincount(self.units, influence) ** 2)
-        least = self.one_class_error if metric in BY_CLASS else self.one_error
+        least = self.floors.get(metric, self.floors["other"])
         return t_quantile(self.n_units) * max(np.sqrt(variance), least)
 
 # %% ../../nbs/source/evaluation/2_scores.ipynb #ce158a83
