@@ -109,6 +109,7 @@ def band_picture(name: str, band: Band) -> str:
     draw_references(ax, scale)
     draw_histogram(ax, band.values, scale, "non-zero values")
     frame_curves(ax, scale, n_ticks=6)
+    ax.set_xlabel("value that reaches the curve")
     return picture(
         ax, "The curve of {}. Its nearest power is {:.2g} ({:.2g} to {:.2g}).".format(name, *band.power)
     )
@@ -125,7 +126,7 @@ ABOUT_FEATURES = (
 
 def sections(result: Any) -> Iterator[str]:
     yield STYLE + tag("header", result.verdict) + tag("h3", "Scores, with 95% intervals")
-    yield table(result._cells("{}\n{} to {}").T)
+    yield table(result._cells("{}\n{}\xa0to {}").T)
     yield f"<section>{''.join(prediction_pictures(result))}</section>"
     if (classes := result._classes) is not None and len(classes) <= MOST_CLASSES:
         counts = confusion_matrix(
