@@ -46,8 +46,8 @@ def model():
 @pytest.fixture
 def landmarks(monkeypatch):
     """Make 200 rows count as many."""
-    for name, value in {"MOST_EXACT": 100, "LANDMARKS": 80, "FOLD_LANDMARKS": 60}.items():
-        monkeypatch.setattr(blend, name, value)
+    monkeypatch.setattr(blend, "LANDMARKS", 80)
+    monkeypatch.setattr(blend, "FOLD_LANDMARKS", 60)
     monkeypatch.setattr(kernel, "BATCH", 64)
 
 

@@ -154,7 +154,7 @@ class KernelLoss:
         d_scores = np.zeros(self.Y.shape)
         d_scores[self.loss.pairs.rows] = gradient.T
         G = held.pullback(d_scores)
-        d_log_ridge = G.diagonal() @ noise / 2
+        d_log_ridge = float(G.diagonal() @ noise / 2)
         G *= np.subtract(1, K, out=K)
         d_z = np.zeros(Z.nnz)
         _signed_sums((Z.indptr, Z.indices, Z.data), Z.shape[1], G, d_z)
