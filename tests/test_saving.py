@@ -149,7 +149,7 @@ def test_metadata_requests_are_kept(examples, path):
     with config_context(enable_metadata_routing=True):
         model = GreedyMappingSVC().set_fit_request(sample_weight="w").fit(examples[0], np.arange(36) % 2)
     save(model, path)
-    assert load(path).get_metadata_routing().fit.requests == {"sample_weight": "w", "groups": None}
+    assert load(path).get_metadata_routing().fit.requests == {"sample_weight": "w", "groups": False}
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

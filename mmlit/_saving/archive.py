@@ -61,7 +61,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         search = " For a search, save its best_estimator_." if hasattr(model, "best_estimator_") else ""
         raise TypeError(
             f"save(model, path) stores mmlit's own estimators, not a {type(model).__name__}. "
-            f"Use pickle or joblib for that.{search}"
+            f"Use pickle, joblib or skops for that.{search}"
         )
     check_is_fitted(model)
     arrays: list[np.ndarray] = []
