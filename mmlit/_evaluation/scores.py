@@ -122,7 +122,8 @@ def interval(metric: str, estimate: Estimate, tested: Tested) -> tuple[float, fl
         low, high = (middle + np.array([-radius, radius])) / (1 + shrinkage)
         return min(low, value), max(high, value)
     loss = 1 - value if metric == "r2" else value
-    factor = np.exp(tested.half_width(metric, influence / (loss or 1)))
+    overfitting = np.log(max(loss, 1)) if metric == "r2" else 0
+    factor = np.exp(tested.half_width(metric, influence / (loss or 1)) + overfitting)
     return (1 - loss * factor, 1 - loss / factor) if metric == "r2" else (loss / factor, loss * factor)
 
 # %% ../../nbs/source/evaluation/2_scores.ipynb #7f275721
