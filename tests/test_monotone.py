@@ -181,6 +181,7 @@ def test_the_seed_alone_decides_the_model():
 @pytest.mark.parametrize("classes", [2, 9])
 def test_threads_that_share_a_product_change_no_bit(monkeypatch, classes):
     X, y = counts(270, 120, classes)
+    X[X < 3] = 0  # dense products go to BLAS instead
     cuts, column_parts = [], lanes.column_parts
     monkeypatch.setattr(lanes, "LEAST_PART", 500)
     monkeypatch.setattr(lanes, "column_parts", lambda *args: cuts.append(args[-1]) or column_parts(*args))

@@ -113,6 +113,7 @@ class BlockDesign:
     """A `LaneDesign` on the columns `used`, for blocks that are zero beyond their first `n_lanes` lanes."""
 
     dtype = np.dtype(np.float32)
+    column_length = 0.0
 
     def __init__(
         self,

@@ -105,9 +105,7 @@ def conclude(task: TaskLoss, shape: Array, theta: Array, result: Evaluation | No
     variance = weighted.z_variance.astype(np.float32)
     relevance = np.zeros((len(variance), task.target.n_outputs), np.float32)
     if settings["relevance"] != 0:
-        Z, squares = (
-            SparseDesign(task.map.compact, z.astype(np.float32)) for z in (weighted.z, weighted.z**2)
-        )
+        Z, squares = (SparseDesign(task.map.compact, z) for z in (weighted.z, weighted.z**2))
         responses = task.target.responses(task.labels)
         for lanes in Lanes(task.target.n_outputs, 1).slices:
             own = responses[:, lanes]

@@ -143,9 +143,9 @@ class Search(NamedTuple):
     status: Status
 
 
-def is_flat(best_before: float, latest: Sequence[float], tol: float) -> bool:
+def is_flat(best_before: float, latest: Sequence[float], tol: float, n_rows: float) -> bool:
     """Whether the latest values neither gained much, nor overshot."""
-    small = tol * best_before + NEGLIGIBLE
+    small = tol * min(best_before, n_rows) + NEGLIGIBLE
     return all(-small < value - best_before < OVERSHOOT * small for value in latest)
 
 
@@ -154,6 +154,7 @@ def search(objective: Objective, tol: float, max_iter: int, step: Callable[[], A
     best = objective(np.zeros(objective.size))
     scale = max(1.0, float(np.linalg.norm(best.gradient)))
     status: Status = "converged"
+    n_rows = sum(task.folds.weight.sum() for task in objective.tasks)
     values: list[float] = []
     history: list[dict[str, Any]] = []
 
@@ -167,7 +168,7 @@ def search(objective: Objective, tol: float, max_iter: int, step: Callable[[], A
             history[-1]["mixture"] = np.diff(objective.family.curves(objective.split(theta)[0])[0].values)
         if step is not None:
             step()
-        if len(history) >= LEAST_EVALUATIONS and is_flat(history[-3]["objective"], values[-2:], tol):
+        if len(history) >= LEAST_EVALUATIONS and is_flat(history[-3]["objective"], values[-2:], tol, n_rows):
             raise StopIteration
         if len(history) >= max_iter and best.gradient.any():
             status = "max_iter"

@@ -78,8 +78,10 @@ class CrossEntropy:
         self.labels = np.searchsorted(self.classes, labels[self.pairs.rows])
         self.sizes = np.bincount(labels, folds.weight, n_classes)
         self.targets = soft_targets(self.labels, self.sizes[self.classes])
-        every_class = [[-0.5], [0.5]] if len(trained) == 2 else sp.eye_array(len(trained))
-        self.to_classes = sp.csr_array(every_class)[self.classes]
+        every_class = (
+            np.array([[-0.5], [0.5]]) if len(trained) == 2 else sp.eye_array(len(trained), format="csr")
+        )
+        self.to_classes = every_class[self.classes]
         self.temperature = temperature
         self.latest: Array | None = None  # the last calibration, from which the next one starts
 

@@ -22,7 +22,7 @@ Structure = tuple[Array, Array]
 def _scale(at: Structure, v: Array, r: Array, c: Array) -> Array:
     """v[i, d] r[i] c[d]."""
     indptr, indices = at
-    out = np.empty(len(v))
+    out = np.empty_like(v)
     for i in range(len(r)):
         for p in range(indptr[i], indptr[i + 1]):
             out[p] = v[p] * r[i] * c[indices[p]]
@@ -71,7 +71,7 @@ class Columns:
         self.at = index_arrays(X)
         self.n = weight.sum()
         self.share = weight / self.n
-        self.count = _column_sums(self.at, np.ones(X.nnz), weight, X.shape[1])[0]
+        self.count = _column_sums(self.at, np.ones(X.nnz, np.float32), weight, X.shape[1])[0]
         self.log_idf = np.log(np.log((1 + self.n) / (1 + self.count)) + 1)
 
     def moments(self, values: Array) -> tuple[Array, Array]:
@@ -87,6 +87,15 @@ def weigh(at: Structure, v: Array, c: Array, row_norm: float, sigma: float = 1.0
     return _scale(at, v, squares ** (-row_norm / 2) / sigma, c), squares
 
 # %% ../../nbs/3_monotone/03_weighting.ipynb #0d3d28a9
+@jit
+def _dot(a: Array, b: Array) -> float:
+    """Summed in double precision."""
+    total = 0.0
+    for p in range(len(a)):
+        total += a[p] * b[p]
+    return total
+
+
 @jit
 def _factor_gradients(
     at: Structure, G: Array, z: Array, z_mean: Array, through_sigma: Array, through_length: Array
@@ -140,13 +149,13 @@ class Weighted:
         self.z_variance = variance / self.sigma**2
 
     def pullback(self, d_z: Array) -> tuple[Array, Exponents]:
-        """Turn a gradient in `z` into the gradients in `v` and in the exponents."""
+        """Turn a gradient in `z`, which is overwritten, into the gradients in `v` and in the exponents."""
         columns = self.columns
         gamma = self.exponents.spread
         beta = self.exponents.row_norm
         r = self.squares ** (-beta / 2) / self.sigma
-        G = d_z.astype(float)
-        through_sigma = np.einsum("p,p", G, self.z) * columns.share
+        G = d_z
+        through_sigma = _dot(G, self.z) * columns.share
         through_length = -beta / (self.squares * r**2)
         d_log_r, d_log_c = _factor_gradients(
             columns.at, G, self.z, self.z_mean, through_sigma, through_length
