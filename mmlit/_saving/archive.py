@@ -92,9 +92,9 @@ def _upgrade(model: Any, version: int) -> None:
     if version < 2:
         model.input_scale_ = None
         added = {"offsets_": np.zeros(1)} if isinstance(model, MonotoneSVC) else {"C_": float(model.C)}
-        vars(model).update(added)
+        model.__dict__.update(added)
         if isinstance(model, MonotoneSVC):
-            vars(model).update(kernel_=None, kernel_weight_=0.0)
+            model.__dict__.update(kernel_=None, kernel_weight_=0.0)
 
 
 def _check_model(model: Any, version: int) -> None:
