@@ -523,8 +523,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                'mmlit/_estimators/paper.py')},
             'mmlit._estimators.regressor': { 'mmlit._estimators.regressor.MonotoneSVR': ( 'source/estimators/regressor.html#monotonesvr',
                                                                                           'mmlit/_estimators/regressor.py'),
-                                             'mmlit._estimators.regressor.MonotoneSVR.__init__': ( 'source/estimators/regressor.html#monotonesvr.__init__',
-                                                                                                   'mmlit/_estimators/regressor.py'),
                                              'mmlit._estimators.regressor.MonotoneSVR._adopt': ( 'source/estimators/regressor.html#monotonesvr._adopt',
                                                                                                  'mmlit/_estimators/regressor.py'),
                                              'mmlit._estimators.regressor.MonotoneSVR._check_target': ( 'source/estimators/regressor.html#monotonesvr._check_target',

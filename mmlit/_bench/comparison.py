@@ -129,7 +129,9 @@ def headline() -> str:
 def chart() -> plt.Figure:
     """Error and speed against the rival of each field."""
     means = summary().loc[[*TASKS["classification"], *REGRESSION, "second study"]]
-    fig, axes = plt.subplots(1, 2, figsize=(7.5, 4.8), sharey=True, layout="constrained")
+    fig, axes = plt.subplots(
+        1, 2, figsize=(7.5, 4.8), sharey=True, layout="constrained", gridspec_kw={"wspace": 0.08}
+    )
     plt.close(fig)  # or a notebook would show it twice
     rows = np.arange(len(means))
     error = "error ratio", (1.75, 0.62), lambda ratio: f"{ratio - 1:+.0%}", "more errors", "fewer errors"
@@ -138,9 +140,13 @@ def chart() -> plt.Figure:
         for method, offset, colour in [("kernel", -0.2, "#0072B2"), ("linear", 0.2, "#9CCBE8")]:
             ratios = means[method, figure]
             lengths = ratios.clip(*sorted([worst**0.65, best**0.8])) - 1
-            bars = ax.barh(rows + offset, lengths, 0.38, left=1, color=colour, label=LABELS[method])
+            ax.barh(rows + offset, lengths, 0.38, left=1, color=colour, label=LABELS[method])
             cut = np.where(np.isclose(lengths + 1, ratios), "", " (cut)")
-            ax.bar_label(bars, ratios.map(form) + cut, padding=2, fontsize=8)
+            for row, length, label in zip(rows + offset, lengths, ratios.map(form) + cut, strict=True):
+                wins = (length > 0) == (best > worst)
+                ax.text(
+                    1 + length, row, f" {label} ", ha="left" if wins else "right", va="center", fontsize=8
+                )
         ax.axvspan(worst, 1, color="#D55E00", alpha=0.1, linewidth=0, zorder=0)
         ax.axvline(1, color="black", linewidth=1)
         ax.set(xscale="log", xlim=(worst, best), xticks=[], frame_on=False)

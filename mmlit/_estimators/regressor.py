@@ -57,47 +57,6 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
         As in `MonotoneSVC`.
     """
 
-    def __init__(
-        self,
-        mappings: Any = None,
-        *,
-        kernel: Any = "linear",
-        curve: Any = "learn",
-        C: float | str = "learn",
-        idf: float | str = "learn",
-        spread: float | str = "learn",
-        row_norm: float | str = "learn",
-        relevance: float | str = "learn",
-        normalize: bool | float = False,
-        feature_groups: Any = None,
-        cv: Any = None,
-        max_samples: int = 20_000,
-        tol: float = 2e-3,
-        max_iter: int = 100,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        super().__init__(
-            mappings=mappings,
-            kernel=kernel,
-            curve=curve,
-            C=C,
-            idf=idf,
-            spread=spread,
-            row_norm=row_norm,
-            relevance=relevance,
-            normalize=normalize,
-            feature_groups=feature_groups,
-            cv=cv,
-            max_samples=max_samples,
-            tol=tol,
-            max_iter=max_iter,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
-
     def _check_target(self, y: ArrayLike, sample_weight: Any, n_rows: int) -> tuple[Array, Array, Array]:
         numbers = check_numbers(self, y, n_rows)
         weight = check_sample_weight(sample_weight, n_rows)

@@ -40,7 +40,7 @@ DASHES = {"-": "none", "--": "6 3", ":": "2 2", "-.": "6 2 2 2"}
 
 def legend_entry(artist: Any) -> str:
     if not isinstance(artist, Line2D):
-        sample = f'<span style="color: {to_hex(np.ravel(artist.get_facecolor()))}">■</span>'
+        sample = f'<span style="color: {to_hex(tuple(np.ravel(artist.get_facecolor())))}">■</span>'
     elif dashes := DASHES.get(str(artist.get_linestyle())):
         pen = f'stroke="{to_hex(artist.get_color())}" stroke-width="{1.4 * artist.get_linewidth():g}"'
         sample = f'<svg width="26" height="10"><path d="M0 5h26" {pen} stroke-dasharray="{dashes}"/></svg>'

@@ -133,7 +133,7 @@ class ShapeExplorer(Explorer):
         max_rows: int | None = None,
     ) -> None:
         data = prepare(X, y, max_rows)
-        self._knots = data.ramps(n_ramps).knots
+        self._knots = np.asarray(data.ramps(n_ramps).knots)
         self._preset = cache(partial(preset_heights, self._knots, data))
         first = "square" if X is None else "equal ramps"
         preset = widgets.Dropdown(options=PRESETS, value=first, description="Preset")

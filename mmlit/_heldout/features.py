@@ -53,7 +53,7 @@ def apply_curves(curves: Sequence[Curve], group_of: Array | None, X: sp.csr_arra
         if isinstance(curve := curves[g], PiecewiseLinear):  # several times as fast as calling it
             heights = np.append(curve.values, curve.values[-1]) - curve(0.0)
             v[entries] = look_up(
-                positions(np.require(X.data[entries], float, "CW"), check_knots(curve.knots)), heights
+                positions(np.require(X.data[entries], float, ["C", "W"]), check_knots(curve.knots)), heights
             )
             continue
         x = np.append(X.data[entries], 0.0)
@@ -124,7 +124,7 @@ class Features:
     def design(self, X: sp.csr_array, rows: Array, team: Team = ALONE) -> tuple[SparseDesign, Array]:
         """The features of the given rows, and the numbers of the columns that the design keeps."""
         pieces = np.array_split(rows, min(len(rows), 1 + X.nnz // DESIGN_PIECE))
-        parts = list(team(lambda piece: map_values(np.float32, self(X[piece])), pieces))
+        parts = list(team(lambda piece: map_values(lambda z: z.astype(np.float32), self(X[piece])), pieces))
         Z, used = drop_empty_columns(sp.vstack(parts, format="csr") if len(parts) > 1 else parts[0])
         return SparseDesign(Z, Z.data, team), used
 
