@@ -173,7 +173,7 @@ def test_a_matrix_of_zeros_gives_the_majority():
 
 
 def test_only_the_sample_and_vectors_reach_the_client(monkeypatch):
-    X = np.random.default_rng(0).gamma(2, size=(2000, 200))
+    X = np.random.default_rng(0).gamma(2, size=(4000, 200))
     received, run = [], plumbing.run
 
     def counted(action, tasks):
@@ -182,7 +182,7 @@ def test_only_the_sample_and_vectors_reach_the_client(monkeypatch):
         return results
 
     monkeypatch.setattr(plumbing, "run", counted)
-    monotone(max_samples=60).fit(cut(X, 1000), X[:, 0] > 2)
+    monotone(max_samples=60).fit(cut(X, 2000), X[:, 0] > 2)
     assert 0 < max(received) < 0.05 * X.nbytes and sum(received) < 0.3 * X.nbytes
 
 
