@@ -28,7 +28,8 @@ def _check_base(table: Table, wanted: list[str]) -> None:
     names = table.feature_names.tolist()
     if {names[0], wanted[0]} != {"0", "1"} or not all(map(str.isdecimal, names + wanted)):
         return
-    first, last = (int(names[j]) - int(wanted[j]) for j in (0, -1))
+    first = int(names[0]) - int(wanted[0])
+    last = int(names[-1]) - int(wanted[-1])
     is_moved = len(names) == len(wanted) and first == last
     if is_moved or (table.format == "svmlight" and names[0] == "0" and table.X.nnz):
         ours, theirs = ("zero", "one") if names[0] == "0" else ("one", "zero")
@@ -37,15 +38,6 @@ def _check_base(table: Table, wanted: list[str]) -> None:
             "would be one column off; write both files with the same base, or, if they have it, read this "
             f"one with exclude={'0' if ours == 'zero' else names[-1]!r}"
         )
-
-# %% ../../nbs/source/reader/14_align.ipynb #544c813a
-def _in_order(n_columns: int, n_wanted: int) -> tuple[np.ndarray, str]:
-    if n_columns != n_wanted:
-        raise ValueError(
-            f"the table has no feature names, and {n_columns:,} columns where the model has {n_wanted:,}; "
-            "name them in the file, or leave out any others with exclude="
-        )
-    return np.arange(n_wanted), f"The table has no feature names, so its {n_columns:,} are taken in order."
 
 # %% ../../nbs/source/reader/14_align.ipynb #abbe8975
 def _check_versions(absent: list[str], names: list[str]) -> None:
@@ -74,13 +66,12 @@ def _by_name(table: Table, wanted: list[str], fill_missing: bool) -> tuple[np.nd
             "if they are truly zero, set fill_missing=True"
         )
     pairs = {names[j]: name for name, j in zip(wanted, source, strict=True) if j >= 0}
+    repeated = table.feature_metadata.attrs.get("repeated", ())
     changes = {
         "Filled with zero": absent,
         "Dropped": [name for name in names if name not in pairs],
         "Matched despite spelling": [f"{a} = {b}" for a, b in pairs.items() if a != b],
-        "Paired by order of appearance, as the name repeats": [
-            name for name in table.feature_metadata.attrs.get("repeated", ()) if name in pairs
-        ],
+        "Paired by order of appearance, as the name repeats": [name for name in repeated if name in pairs],
     }
     percent = n_found * 1000 // len(wanted) / 10  # rounded down, so that 100 means all
     found = f"Found {n_found:,} of the model's {len(wanted):,} features ({percent:g}%)."
@@ -104,7 +95,8 @@ def align(table: Table, model: Any, *, fill_missing: bool = False) -> Table:
     """A copy of `table` with the features of `model`, in its order.
 
     The overlap is the last of the result's `notes`, and is a `TableWarning` too unless it is complete and
-    certain. A table whose file names no features is taken in order, and must be as wide as the model.
+    certain. The column `found` of `feature_metadata` tells which features the study had. A table whose file
+    names no features is taken in order, and must be as wide as the model.
 
     Parameters
     ----------
@@ -114,11 +106,6 @@ def align(table: Table, model: Any, *, fill_missing: bool = False) -> Table:
         An estimator with `feature_names_in_`, or the table that it was fitted on.
     fill_missing : bool
         Whether a feature that the table lacks becomes zero. Otherwise it is an error.
-
-    Returns
-    -------
-    Table
-        The column `found` of its `feature_metadata` tells which features the study had.
     """
     if not isinstance(table, Table):
         raise TypeError(f"align takes the Table that read_table returns, not a {type(table).__name__}")
@@ -128,11 +115,19 @@ def align(table: Table, model: Any, *, fill_missing: bool = False) -> Table:
             "the model has no feature names: fit it on table.to_frame(), or pass the table that it was "
             "fitted on, as in align(new, training_table)"
         )
-    if table.feature_metadata.attrs.get("numbered"):
-        found, (source, assumed) = "", _in_order(len(table.feature_names), len(wanted))
-    else:
+    n_columns = len(table.feature_names)
+    if not table.feature_metadata.attrs.get("numbered"):
         _check_base(table, wanted)
         source, found, assumed = _by_name(table, wanted, fill_missing)
+    elif n_columns == len(wanted):
+        source = np.arange(n_columns)
+        found = ""
+        assumed = f"The table has no feature names, so its {n_columns:,} are taken in order."
+    else:
+        raise ValueError(
+            f"the table has no feature names, and {n_columns:,} columns where the model has {len(wanted):,}; "
+            "name them in the file, or leave out any others with exclude="
+        )
     report([found + assumed] if assumed else [])
 
     order = np.array(wanted, dtype=object)

@@ -28,9 +28,8 @@ def _is_header(
     corner = int((top[:5] != "").any(axis=0).argmax())
     texts = top[0, np.isnan(values[0])].tolist()
     is_class = first[corner] in top[1:50, corner]  # such as "case"
-    heads_ids = (
-        first[corner] and not (numeric[corner] or is_class) and names_an_id(first[corner].lstrip("# "))
-    )
+    is_heading = first[corner] and not numeric[corner] and not is_class
+    heads_ids = is_heading and names_an_id(first[corner].lstrip("# "))
     if heads_ids or overlap(expected, texts) or overlap(expected, first[1:]) == len(first) - 1 > 1:
         return True
     steps = [np.diff(row[numeric & ~np.isnan(values[0])]) for row in values]
@@ -38,18 +37,13 @@ def _is_header(
     is_long = rises and len(steps[0]) + 1 >= _LONG_RISE
     counts = rises and (steps[0] == 1).all() or is_long and np.allclose(steps[0], steps[0].mean(), rtol=0.2)
     below = top[1:, corner].tolist()
-    is_index = (
-        len(below) > 0 and are_row_numbers("", below) and np.array_equal(values[0, corner + 1 :][:1], [0])
-    )
-    above_names = (
-        not first[corner] and not is_class and (not numeric[corner] or is_index or below[:2] == ["1", "2"])
-    )
+    is_blank = not first[corner] and not is_class
+    is_index = below and are_row_numbers("", below) and values[0, corner + 1 :][:1].tolist() == [0]
+    above_names = is_blank and (not numeric[corner] or is_index or below[:2] == ["1", "2"])
     if counts or above_names or (kinds[0, numeric] == WORD).any():
-        notes.append(
-            f"Took line {line} ({some(first, 3)}) as the header. If it holds data, set header=False."
-        )
+        notes.append(f"Took line {line} ({some(first, 3)}) as the header. If it is data, set header=False.")
         return True
-    if is_long or not (first[corner] or is_class):
+    if is_long or is_blank:
         raise ValueError(f"line {line} may be a header or a row of data; set header={line} or header=False")
     return False
 
@@ -59,7 +53,8 @@ def _find_header(
 ) -> tuple[int, bool]:
     "The position of the header and True, or that of the first row of data and False."
     n = len(rows.texts)
-    later, top = rows.grid(range(n // 2, n, max(1, n // 40))), rows.grid(range(min(n, 200)))
+    later = rows.grid(range(n // 2, n, max(1, n // 40)))
+    top = rows.grid(range(min(n, 200)))
     used = (later != "").any(axis=0)
     numeric = np.isfinite(numbers(later)[0]).mean(axis=0) >= 0.5
     values, kinds = numbers(top[:, numeric])
@@ -102,9 +97,8 @@ def _body(rows: Rows, start: int, notes: list[str]) -> list[int]:
         is_wordy = len(cells) < usual and np.isnan(numbers(cells)[0]).all()
         if below:
             return is_wordy and len(cells) == 1 < usual - 1 and (rows.lengths[i] == 1 or " " in cells[0])
-        is_id = rows.lengths[i] == width and re.fullmatch(
-            r"#\d+" if len(cells) == 1 else r"[#!]\S+", cells[0]
-        )
+        numbered = r"#\d+" if len(cells) == 1 else r"[#!]\S+"
+        is_id = rows.lengths[i] == width and re.fullmatch(numbered, cells[0])
         return cells[0].startswith("#q2:") or is_wordy and not is_id
 
     marks = ("#", "!", '"#', '"!')
@@ -135,11 +129,11 @@ def _check_lengths(body: Rows, n_names: int, strict: bool) -> None:
 
 # %% ../../nbs/source/reader/05_header.ipynb #a1151d24
 def _check_row_names(body: Rows, heading: str, expected: Sequence[str], line: int, notes: list[str]) -> None:
-    first, second = np.array(
-        [(body.cells(i, 2) + [""])[:2] for i in range(min(len(body.texts), 1000))], object
-    ).T
-    values, beside = numbers(first)[0], numbers(second)[0]
-    is_numeric, is_id = np.isfinite(values).all(), np.isnan(beside).any() and not repeats(second)
+    first, second = body.grid(range(min(len(body.texts), 1000)), 2).T
+    values = numbers(first)[0]
+    beside = numbers(second)[0]
+    is_numeric = np.isfinite(values).all()
+    is_id = np.isnan(beside).any() and not repeats(second)
     if overlap(expected, [heading]):
         fits = is_id or bool(repeats(second)) or len(second) < 3
     else:
@@ -151,13 +145,9 @@ def _check_row_names(body: Rows, heading: str, expected: Sequence[str], line: in
     }
     short = f"header on line {line} is one name short"
     for fault in filter(faults.get, faults):
-        raise ValueError(
-            f"the {short}, and the first column {fault}, unlike R's row names; name every column"
-        )
+        raise ValueError(f"the {short}, and the first column {fault}, unlike R's row names; name them all")
     if is_numeric and (np.diff(values) != 1).any():
-        notes.append(
-            f"The {short}, so took the first column ({some(first, 3)}) as row names, as R writes them."
-        )
+        notes.append(f"The {short}, so took the first column ({some(first, 3)}) as R's row names.")
 
 
 def cut_table(
@@ -169,15 +159,14 @@ def cut_table(
     if header is None or header is False:
         at, is_named = _find_header(rows, header is None, expected, has_numbers, notes)
     elif header is True or header in rows.lines:
-        at, is_named = 0 if header is True else rows.lines.tolist().index(header), True
+        at = 0 if header is True else rows.lines.tolist().index(header)
+        is_named = True
     else:
         raise ValueError(f"header={header} is blank or outside the file; lines count from 1")
     above = [row for row in map(rows.cells, range(at)) if not row[0].startswith(("#", "!"))]
-    rows.about |= {
-        row[0]: row
-        for row in above
-        if len(row) == rows.lengths[-1] and any(row[1:]) and overlap(expected, row[:1])
-    }
+    for row in above:
+        if len(row) == rows.lengths[-1] and any(row[1:]) and overlap(expected, row[:1]):
+            rows.about[row[0]] = row
     if (text := [" ".join(row).strip() for row in above if row[0] not in rows.about]) and not header:
         notes.append(f"Left out the text above the table: {some(text)}.")
     names = rows.cells(at) if is_named and header is not False else None
@@ -185,22 +174,15 @@ def cut_table(
     _check_lengths(body, len(names or ()), strict=has_numbers)
     if names is None:
         if header is None:
-            notes.append(
-                "Found no header, so the columns are named 1, 2, 3, ... If there is one, set header=."
-            )
+            notes.append("Found no header, so the columns are named 1, 2, ... If there is one, set header=.")
         return None, body
     names[0] = names[0].removeprefix("#").strip()
     width = body.lengths.max()
     reach = max((j + 1 for j, name in enumerate(names) if name), default=0)
-    if (
-        len(names) == width - 1
-        and names[0]
-        and any(any(body.cells(i)[reach:]) for i in range(len(body.texts)))
-    ):
+    is_short = len(names) == width - 1 and names[0]
+    if is_short and any(any(body.cells(i)[reach:]) for i in range(len(body.texts))):
         _check_row_names(body, names[0], expected, rows.lines[at], notes)
         return ["", *names], body
     if has_numbers and reach > width:
-        raise ValueError(
-            f"the header on line {rows.lines[at]} has {reach} names, but the rows {width} fields"
-        )
+        raise ValueError(f"the header on line {rows.lines[at]} has {reach} names, the rows {width} fields")
     return names, body

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from .names import are_row_numbers, find_one, make_unique, match, names_an_id, overlap, repeats
-from .numbers import numbers, typed, whole_if_possible
+from .numbers import narrow, numbers, typed
 from .sheet import Sheet
 from .table import Table, frame
 from .text import clean, fold, some
@@ -43,7 +43,8 @@ def id_candidates(sheet: Sheet, label: str | None, label_id: str | None) -> list
 def _id_column(sheet: Sheet, candidates: list[int], ids: list[str], heading: str) -> int:
     shared = {j: overlap(ids, sheet.column(j)) for j in candidates}
     for j in candidates if len(candidates) > 1 and all(map(str.isdigit, ids)) else []:
-        name, column = sheet.names[j], sheet.column(j)
+        name = sheet.names[j]
+        column = sheet.column(j)
         is_few = 2 * shared[j] <= min(len(set(ids)), len(column))
         if is_few and name and fold(name) != fold(heading) and not _holds_ids(name, column):
             shared[j] = 0
@@ -75,12 +76,15 @@ def join(table: Table, sheet: Sheet, label: str | None, label_id: str | None) ->
         raise ValueError(f"choose one of the label file's columns with label=: {some(sheet.names, 12)}")
     target = others[0] if label is None else find_one(label, sheet.names, "label")
 
-    theirs, labels = sheet.column(key), sheet.column(target)
+    theirs = sheet.column(key)
+    labels = sheet.column(target)
     names = [sheet.names[j] for j in others]
     columns = [sheet.column(j) for j in others]
     if label is None and sheet.has_header and sheet.names[key] in set(ids) - set(theirs):  # no header at all
-        theirs, labels = [*theirs, sheet.names[key]], [*labels, sheet.names[target]]
-        names, columns = ["label"], [labels]
+        theirs = [*theirs, sheet.names[key]]
+        labels = [*labels, sheet.names[target]]
+        names = ["label"]
+        columns = [labels]
     rows = match(ids, theirs)
     first = {theirs[i]: i for i in rows if i >= 0}
     for i, name in enumerate(theirs):
@@ -90,9 +94,8 @@ def join(table: Table, sheet: Sheet, label: str | None, label_id: str | None) ->
                 f"({sheet.place(i, target)})"
             )
     notes = list(table.notes)
-    if loose := [
-        f"{name} = {theirs[i]}" for name, i in zip(ids, rows, strict=True) if i >= 0 and theirs[i] != name
-    ]:
+    pairs = [(name, theirs[i]) for name, i in zip(ids, rows, strict=True) if i >= 0]
+    if loose := [f"{name} = {other}" for name, other in pairs if name != other]:
         notes.append(f"Matched {len(loose):,} ids that the label file spells differently: {some(loose, 3)}.")
     if label_id is None and are_row_numbers(sheet.names[key], theirs):
         notes.append("Joined the label file by its unnamed row numbers, as it has no other ids. Check this.")
@@ -103,25 +106,20 @@ def join(table: Table, sheet: Sheet, label: str | None, label_id: str | None) ->
     return replace(table, metadata=metadata, notes=notes), names[others.index(target)]
 
 # %% ../../nbs/source/reader/11_labels.ipynb #2566c58f
-_NO_LABEL = re.compile(
-    r"not (applicable|collected|provided|available|reported)|missing(:.*)?|restricted access|unknown"
-)
+_NO_LABEL = r"not (applicable|collected|provided|available|reported)|missing(:.*)?|restricted access|unknown"
 
 
-def _from_ids(label: Callable[[str], Any], ids: np.ndarray) -> list[Any]:
-    labels = []
-    for name in ids:
-        try:
-            labels.append(label(name))
-        except Exception as error:
-            raise ValueError(f"the label function failed on sample {name!r}: {error!r}") from error
-    return labels
+def _label_of(name: str, label: Callable[[str], Any]) -> Any:
+    try:
+        return label(name)
+    except Exception as error:
+        raise ValueError(f"the label function failed on sample {name!r}: {error!r}") from error
 
 
 def set_labels(table: Table, label: str | Callable[[str], Any]) -> Table:
     "The labelled samples of `table`; `label` is a column of its metadata or a function of the id."
     if callable(label):
-        values = _from_ids(label, table.sample_ids)
+        values = [_label_of(name, label) for name in table.sample_ids]
     else:
         column = find_one(label, [str(name) for name in table.metadata.columns], "label")
         values = table.metadata.iloc[:, column].tolist()
@@ -131,24 +129,19 @@ def set_labels(table: Table, label: str | Callable[[str], Any]) -> Table:
     if not known.any():
         raise ValueError(f"no sample has a label; the first ids are {some(table.sample_ids)}")
     y = np.array([distinct[k] for k in at[known].tolist()])
-    y = whole_if_possible(y) if y.dtype.kind == "f" else y
+    y = narrow(y) if y.dtype.kind == "f" else y
 
-    notes, unlabelled = list(table.notes), table.sample_ids[~known].tolist()
+    notes = list(table.notes)
+    unlabelled = table.sample_ids[~known].tolist()
     if unlabelled:
-        notes.append(
-            f"Left out {len(unlabelled):,} of {len(known):,} samples with no label: {some(unlabelled)}."
-        )
-        at = np.flatnonzero(known)
-        table = replace(
-            table, X=table.X[at], sample_ids=table.sample_ids[at], metadata=table.metadata.iloc[at]
-        )
+        notes.append(f"Left out {sum(~known):,} of {len(at):,} samples with no label: {some(unlabelled)}.")
+        table = replace(table, X=table.X[known], sample_ids=table.sample_ids[known])
+        table.metadata = table.metadata.iloc[known]
     spellings = defaultdict(list)
     for name in sorted(set(map(str, distinct))) if y.dtype.kind == "U" else []:
         spellings[fold(name)].append(name)
     for alike in [names for names in spellings.values() if len(names) > 1][:3]:
-        notes.append(
-            f"The labels {some(alike)} differ only in case or punctuation, but are separate classes."
-        )
-    if vague := [spellings[key][0] for key in spellings if _NO_LABEL.fullmatch(key)]:
+        notes.append(f"The labels {some(alike)} differ only in case or punctuation, but are kept apart.")
+    if vague := [spellings[key][0] for key in spellings if re.fullmatch(_NO_LABEL, key)]:
         notes.append(f"Kept as classes: {some(vague)}. If that means no label, empty those cells.")
     return replace(table, y=y, unlabelled=unlabelled, notes=notes)

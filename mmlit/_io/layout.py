@@ -8,14 +8,14 @@ __all__ = ['Hints', 'lay_out']
 # %% ../../nbs/source/reader/09_layout.ipynb #0a80dec4
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from . import names as named
 from .names import are_row_numbers, find, find_one, make_unique, names_an_id, overlap, positions
-from .numbers import DEBIT, WORD, settle_marks, typed
+from .numbers import WORD, check_values, settle_marks, typed
 from .sheet import LARGE, Sheet
 from .summaries import summaries, units_and_totals
 from .table import Table, frame, make_table
@@ -40,7 +40,8 @@ class Hints:
 # %% ../../nbs/source/reader/09_layout.ipynb #5cdc268a
 _NO_VALUE = re.compile(r"(?i)[<>≤≥].*|#.*!|[nb]\.?[dq]\.?l?|b?l?lo[dq]|below .*|not detected")
 _COMMON_WORD = re.compile(r"name|index|row|no|nr|id \d+")
-_LONG_COUNT, _HIGH_COUNT = 20, 100
+_LONG_COUNT = 20
+_HIGH_COUNT = 100
 _VOCABULARY = 100  # headings
 
 
@@ -48,7 +49,8 @@ def _text_columns(
     values: np.ndarray, kinds: np.ndarray, cells: Callable[[int], list[str]], at: Any, missing: str
 ) -> set[int]:
     "The columns that are text in the rows `at`; and the empty ones, unless missing values are allowed."
-    found, words = (mask[at].sum(axis=0, dtype=np.int32) for mask in (~np.isnan(values), kinds == WORD))
+    found = (~np.isnan(values))[at].sum(axis=0, dtype=np.int32)
+    words = (kinds == WORD)[at].sum(axis=0, dtype=np.int32)
     text = set(np.flatnonzero((found < words) | (found == 0) & (missing == "error")).tolist())
     mixed = {j: np.array(cells(j), dtype=object)[at][kinds[at, j] == WORD] for j in text if found[j]}
     return text - {j for j in mixed if all(map(_NO_VALUE.fullmatch, mixed[j]))}
@@ -58,41 +60,39 @@ def _id_columns(names: list[str], values: np.ndarray, are_rows: bool) -> set[int
     "The columns of numbers that are ids. `are_rows` says that the file has them as rows."
     is_vocabulary = sum(name.isalpha() and name.islower() for name in names) > _VOCABULARY
 
-    def is_id(j: int, first: bool) -> bool:
-        column, key = values[~np.isnan(values[:, j]), j], fold(names[j])
+    def is_id(j: int) -> bool:
+        first = j == 0 and not are_rows
+        if not first and not names_an_id(names[j], first):
+            return False
+        column = values[~np.isnan(values[:, j]), j]
+        key = fold(names[j])
         if not len(column) or named.says_id(names[j]) or first and not key:
             return len(column) > 0
         is_whole = np.isfinite(column).all() and (column % 1 == 0).all()
         if not names_an_id(names[j], first):
             is_far = len(column) >= _LONG_COUNT or len(column) > 4 and column[0] > _HIGH_COUNT
             return bool(is_whole and is_far and (np.diff(column) == 1).all() and not 1800 < column[0] < 2100)
-        if _COMMON_WORD.fullmatch(key) and (
-            are_rows or not len(set(column)) == len(column) > 4 * (not first)
-        ):
+        is_unique = len(set(column)) == len(column) and (first or len(column) > 4)
+        if _COMMON_WORD.fullmatch(key) and (are_rows or not is_unique):
             return False
         is_seldom_zero = (column == 0).sum() <= max(1, len(column) / 4)
         return bool((first or not is_vocabulary) and is_seldom_zero and (is_whole or key == "id"))
 
-    firsts = [] if are_rows else [0]
-    return {
-        j
-        for j, name in enumerate(names)
-        if (j in firsts or names_an_id(name, False)) and is_id(j, j in firsts)
-    }
+    return set(filter(is_id, range(len(names))))
 
 # %% ../../nbs/source/reader/09_layout.ipynb #3405acca
 def _name_column(sheet: Sheet, candidates: Iterable[int], hints: Hints, first_is_free: bool) -> int | None:
     if hints.id_column is not None:
         return find_one(hints.id_column, sheet.names, "id_column")
+    expected = list(filter(None, [*hints.sample_ids, hints.feature_names]))
     ranks = {}
     for j in sorted(candidates):
-        name, column = sheet.names[j], sheet.column(j)
+        name = sheet.names[j]
+        column = sheet.column(j)
         distinct = len(set(column)) / len(column)
         titled = names_an_id(name) and bool(name or j == 0)
         if titled or distinct == 1 or (j == 0 and distinct > 0.8):
-            shared = max(
-                overlap(column, names) if names else 0 for names in [*hints.sample_ids, hints.feature_names]
-            )
+            shared = max((overlap(column, names) for names in expected), default=0)
             ranks[j] = (shared, distinct == 1, titled)
     if not ranks and hints.sample_ids and first_is_free and not named.repeats(first := sheet.column(0)):
         return 0 if max(overlap(first, names) for names in hints.sample_ids) > 0.9 * len(first) else None
@@ -105,15 +105,15 @@ def _orientation(across: list[str], down: list[str], heading: str, hints: Hints,
     if not down and not hints.sample_ids and not callable(hints.label):
         return "rows"
     usual = named.usual_orientation(heading, across, down)
-    if callable(hints.label):
-        rows, columns = (float(named.gives_classes(hints.label, names)) for names in (down, across))
-    elif hints.sample_ids:
-        rows, columns = (
-            max(overlap(names, ids) / max(len(names), len(ids)) for ids in hints.sample_ids)
-            for names in (down, across)
-        )
-    else:
-        rows, columns = (overlap(hints.feature_names, names) for names in (across, down))
+
+    def evidence(samples: list[str], features: list[str]) -> float:
+        if callable(hints.label):
+            return named.gives_classes(hints.label, samples)
+        shares = [overlap(samples, ids) / max(len(samples), len(ids)) for ids in hints.sample_ids]
+        return max(shares) if shares else overlap(hints.feature_names, features)
+
+    rows = evidence(down, across)
+    columns = evidence(across, down)
     if not down and callable(hints.label):  # the function had nothing else to fit
         usual = "columns" if columns else "rows"
     elif rows > 2 * columns or columns > 2 * rows:
@@ -139,8 +139,10 @@ class _View:
     samples: np.ndarray  # the rows that count
     variables: np.ndarray  # the columns that count
     aside: set[int]  # the columns that are ids, or a tool's bookkeeping
-    annotation: dict[str, np.ndarray]  # about the variables
-    has_names: bool  # False if the names are only numbers that we gave
+    has_names: bool = True  # False if the names are only numbers that we gave
+    heading: str | None = None  # of the ids; None if they are only numbers that we gave
+    is_turned: bool = False
+    annotation: dict[str, np.ndarray] = field(default_factory=dict)  # about the variables
 
 
 def _matching(pattern: str, names: list[str]) -> set[int]:
@@ -164,45 +166,35 @@ def _by_rows(
         elif heading and not (hints.sample_ids or fold(heading).endswith("id") or named.says_id(heading)):
             notes.append(f"Took the numbers in {heading!r} as sample ids. If it is a feature, set include=.")
     variables = np.delete(np.arange(len(sheet.names)), [] if key is None else key)
-    return _View(
-        sheet.values, sheet.kinds, down, sheet.names, samples, variables, ids - {key}, {}, sheet.has_header
-    )
+    view = _View(sheet.values, sheet.kinds, down, sheet.names, samples, variables, ids - {key})
+    return replace(view, has_names=sheet.has_header, heading=None if key is None else sheet.names[key])
 
 
 def _by_columns(
     sheet: Sheet, down: list[str], key: int | None, about: set[int], hints: Hints, notes: list[str]
 ) -> _View:
     samples = np.array([j for j in range(len(sheet.names)) if j != key and j not in about], dtype=int)
-    ids, values = [sheet.names[j] for j in samples], sheet.values[:, samples]
+    ids = [sheet.names[j] for j in samples]
+    values = sheet.values[:, samples]
     last = summaries(ids, values.T, in_doubt=lambda j: any(ids[j] in listed for listed in hints.sample_ids))
     bottom = summaries(down, values, in_doubt=lambda i: True)
     if totals := [ids[j] for j in last] + [down[i] for i in bottom]:
         notes.append(f"Left out the totals: {some(totals)}.")
     described = sorted(about - {key})
     if headings := [sheet.names[j] for j in described]:
-        notes.append(
-            f"Kept as feature_metadata, not as samples: the columns {some(dict.fromkeys(headings))}."
-        )
-    samples, variables = np.delete(samples, last), np.delete(np.arange(len(down)), bottom)
-    annotation = {
-        name: sheet.typed(j, variables) for name, j in zip(make_unique(headings), described, strict=True)
-    }
+        notes.append(f"Kept as feature_metadata, not as samples: columns {some(dict.fromkeys(headings))}.")
+    samples = np.delete(samples, last)
+    variables = np.delete(np.arange(len(down)), bottom)
     aside = _id_columns(down, values.T, are_rows=True)
-    return _View(
-        sheet.values.T,
-        sheet.kinds.T,
-        sheet.names,
-        down,
-        samples,
-        variables,
-        aside,
-        annotation,
-        key is not None,
-    )
+    view = _View(sheet.values.T, sheet.kinds.T, sheet.names, down, samples, variables, aside, is_turned=True)
+    for name, j in zip(make_unique(headings), described, strict=True):
+        view.annotation[name] = sheet.typed(j, variables)
+    return replace(view, has_names=key is not None, heading="" if sheet.has_header else None)
 
 # %% ../../nbs/source/reader/09_layout.ipynb #27a941f2
-def _turn(sheet: Sheet, tool: Tool, hints: Hints, notes: list[str]) -> tuple[_View, int | None, bool]:
-    names, known = sheet.names, set(hints.feature_names)
+def _turn(sheet: Sheet, tool: Tool, hints: Hints, notes: list[str]) -> _View:
+    names = sheet.names
+    known = set(hints.feature_names)
     taken = positions([hints.label, *hints.include], names)
     has_numbers = ~np.isnan(sheet.values).all(axis=1)
     rows = slice(None) if has_numbers.all() or not has_numbers.any() else has_numbers
@@ -226,9 +218,9 @@ def _turn(sheet: Sheet, tool: Tool, hints: Hints, notes: list[str]) -> tuple[_Vi
     bookkeeping = _matching(tool.columns, names) - taken
     if samples == "rows":
         ids |= bookkeeping if tool.samples == "rows" else set()
-        return _by_rows(sheet, down, key, ids, hints, notes), key, False
+        return _by_rows(sheet, down, key, ids, hints, notes)
     described = text | ids | bookkeeping | positions(hints.exclude, names)
-    return _by_columns(sheet, down, key, described, hints, notes), key, True
+    return _by_columns(sheet, down, key, described, hints, notes)
 
 # %% ../../nbs/source/reader/09_layout.ipynb #d789d107
 def _metadata_columns(
@@ -238,16 +230,12 @@ def _metadata_columns(
     names = [view.names[j] for j in view.variables]
 
     def look_up(option: str, wanted: Iterable[Any], elsewhere: list[str]) -> set[int]:
-        here = [
-            name
-            for name in wanted
-            if isinstance(name, str) and (find(name, names) or not find(name, elsewhere))
-        ]
+        given = [name for name in wanted if isinstance(name, str)]
+        here = [name for name in given if find(name, names) or not find(name, elsewhere)]
         return {view.variables[find_one(name, names, option)] for name in here}
 
-    asked = look_up("exclude", hints.exclude, others + hints.label_columns) | look_up(
-        "label", [hints.label], others[1:]
-    )
+    asked = look_up("exclude", hints.exclude, others + hints.label_columns)
+    asked |= look_up("label", [hints.label], others[1:])
     known = set(hints.feature_names)
     aside = {j for j in view.aside | _matching(tool.features, view.names) if view.names[j] not in known}
     aside |= text | positions(hints.label_columns[:1], view.names)  # the last is a copy of the labels
@@ -257,29 +245,8 @@ def _metadata_columns(
     aside = aside.intersection(view.variables.tolist()) - asked - look_up("include", hints.include, view.ids)
     if aside:
         shown = some((view.names[j] for j in sorted(aside)), 10)
-        notes.append(
-            f"Kept as metadata, not as features, as they hold text, ids, labels, counters or gaps: {shown}."
-        )
+        notes.append(f"Kept as metadata, not as features (text, ids, labels, counters or gaps): {shown}.")
     return sorted(aside | asked)
-
-
-def _check_values(
-    X: np.ndarray, kinds: np.ndarray, missing: str, cite: Callable[..., str], notes: list[str]
-) -> None:
-    if (faults := (kinds == WORD) | np.isinf(X)).any():
-        raise ValueError(
-            f"{cite(faults)} is not a finite number; correct it, or keep it out of the features with exclude="
-        )
-    if (debits := kinds >= DEBIT).any():
-        notes.append(f"Read {cite(debits)} and any cells like it as negative, as accountants write them.")
-    if count := np.count_nonzero(gaps := np.isnan(X)):
-        what = (f"{count:,} missing values, from " if count > 1 else "a missing value at ") + cite(
-            gaps, False
-        )
-        if missing == "error":
-            raise ValueError(f"{what}; set missing='keep' to keep gaps, or missing='zero' if they mean zero")
-        X[gaps] = 0 if missing == "zero" else np.nan
-        notes.append(f"Read as {'zero' if missing == 'zero' else 'NaN'}: {what}.")
 
 # %% ../../nbs/source/reader/09_layout.ipynb #77163a13
 _SENTENCE = 5  # words
@@ -293,64 +260,55 @@ def _run(at: np.ndarray) -> Any:
 def _advice_on_sentences(sheet: Sheet) -> str:
     for j in np.flatnonzero((sheet.kinds[:50] == WORD).any(axis=0)).tolist():
         if np.median([len(str(cell).split()) for cell in sheet.cells[j][:50]]) >= _SENTENCE:
-            return (
-                f"{sheet.names[j]!r} holds sentences; count their words with scikit-learn's CountVectorizer"
-            )
+            return f"{sheet.names[j]!r} holds sentences; count their words with sklearn's CountVectorizer"
     return ""
 
 
 def lay_out(sheet: Sheet, tool: Tool, hints: Hints, notes: list[str]) -> Table:
     "The unlabelled table of a sheet. A label column is among its metadata."
-    view, key, is_turned = _turn(sheet, tool, hints, notes)
+    view = _turn(sheet, tool, hints, notes)
     at = view.samples
-    heading = ("" if sheet.has_header else None) if is_turned else None if key is None else sheet.names[key]
-    above = (
-        {name: sheet.select(row) for name, row in sheet.rows.about.items()}
-        if is_turned and sheet.rows
-        else {}
-    )
-    text = _text_columns(
-        view.values, view.kinds, sheet.row if is_turned else sheet.column, _run(at), hints.missing
-    )
-    meta = _metadata_columns(view, text, [heading or "", *above, *view.annotation], tool, hints, notes)
+    about = sheet.rows.about if view.is_turned and sheet.rows else {}
+    cells = sheet.row if view.is_turned else sheet.column
+    text = _text_columns(view.values, view.kinds, cells, _run(at), hints.missing)
+    meta = _metadata_columns(view, text, [view.heading or "", *about, *view.annotation], tool, hints, notes)
     is_kept = ~np.isin(view.variables, meta)
-    keep, sentences = view.variables[is_kept], "" if is_turned else _advice_on_sentences(sheet)
+    keep = view.variables[is_kept]
+    sentences = "" if view.is_turned else _advice_on_sentences(sheet)
     if not len(keep) or not len(at):
-        raise ValueError(
-            f"found no numbers under the headings {some(sheet.names)}; {sentences or 'check separator= and header='}"
-        )
-    notes += [f"{sentences}."] * bool(sentences)
-    if (hints.sample_ids or callable(hints.label)) and heading is None:
+        advice = sentences or "check separator= and header="
+        raise ValueError(f"found no numbers under the headings {some(sheet.names)}; {advice}")
+    if sentences:
+        notes.append(f"{sentences}.")
+    if (hints.sample_ids or callable(hints.label)) and view.heading is None:
         raise ValueError("found no sample ids to take the labels by; name their column with id_column=")
-    if unnamed := [j for j in (at if is_turned else keep) if not sheet.names[j]]:
-        raise ValueError(
-            f"column {unnamed[0] + 1} holds numbers but has no name; is the header one cell too far left?"
-        )
+    if unnamed := [j + 1 for j in (at if view.is_turned else keep) if not sheet.names[j]]:
+        raise ValueError(f"column {unnamed[0]} holds numbers but has no name; is the header too far left?")
 
     def cite(where: np.ndarray, with_text: bool = True) -> str:
         i, j = np.unravel_index(where.argmax(), where.shape)
-        i, j = (keep[j], at[i]) if is_turned else (at[i], keep[j])
+        i, j = (keep[j], at[i]) if view.is_turned else (at[i], keep[j])
         return f"{sheet.row(i)[j][:40]!r} ({sheet.place(i, j)})" if with_text else sheet.place(i, j)
 
-    X, kinds = (array[_run(at)][:, _run(keep)] for array in (view.values, view.kinds))
+    X = view.values[_run(at)][:, _run(keep)]
+    kinds = view.kinds[_run(at)][:, _run(keep)]
     settle_marks(X, kinds, sheet.decimal, sheet.rows is not None and sheet.rows.separator == ";", cite)
-    _check_values(X, kinds, hints.missing, cite, notes)
-    ids, names = [view.ids[i] for i in at.tolist()], [view.names[j] for j in keep.tolist()]
-    is_free = (heading is None or are_row_numbers(heading, ids)) and not find(
-        names[0], [*hints.include, *hints.feature_names]
-    )
+    check_values(X, kinds, hints.missing, cite, notes)
+    ids = [view.ids[i] for i in at.tolist()]
+    names = [view.names[j] for j in keep.tolist()]
+    lacks_ids = view.heading is None or are_row_numbers(view.heading, ids)
+    is_free = lacks_ids and not find(names[0], [*hints.include, *hints.feature_names])
     if is_free and (X[:, 0] % 1 == 0).all() and len(np.unique(X[:, 0])) == len(X) > 4:
-        notes.append(
-            f"Took {names[0]!r} as a feature, though its whole numbers all differ. If it is an id, set id_column=."
-        )
+        notes.append(f"Took {names[0]!r} as a feature, though it never repeats. If an id, set id_column=.")
 
-    rows = [*above.values(), *map(sheet.row, meta)] if is_turned else []
-    columns = [typed([row[i] for i in at], sheet.decimal) for row in rows] or [
-        sheet.typed(j, at) for j in meta
-    ]
-    metadata = dict(zip(make_unique([*above, *(view.names[j] for j in meta)]), columns, strict=True))
+    if view.is_turned:
+        rows = [*map(sheet.select, about.values()), *map(sheet.row, meta)]
+        columns = [typed([row[i] for i in at], sheet.decimal) for row in rows]
+    else:
+        columns = [sheet.typed(j, at) for j in meta]
+    metadata = dict(zip(make_unique([*about, *(view.names[j] for j in meta)]), columns, strict=True))
     features = frame(names, {name: column[is_kept] for name, column in view.annotation.items()})
     features.attrs["numbered"] = not view.has_names
     ids = [re.sub(tool.affix, "", name) for name in ids] if tool.affix else ids
     X = X if X.flags.forc and X.size > LARGE else np.ascontiguousarray(X)  # a large copy is slow
-    return make_table(X, features, frame(ids, metadata, heading or None), sheet.format)
+    return make_table(X, features, frame(ids, metadata, view.heading or None), sheet.format)

@@ -19,11 +19,16 @@ import scipy.sparse as sp
 from scipy.io import mminfo, mmread
 
 from .table import Table, frame, make_table
-from .text import check_shape, check_size, clean, optional, read_bytes, read_text, some
+from .text import blame, check_shape, check_size, clean, optional, read_bytes, read_text, some
 
 # %% ../../nbs/source/reader/10_matrices.ipynb #6ef7c6b4
 def _numbered(count: int, first: int = 1) -> pd.DataFrame:
     return frame([str(i) for i in range(first, first + count)])
+
+
+def _listed(ids: Any, *about: Any) -> pd.DataFrame:
+    "The barcodes or the features, from the columns in which Cell Ranger lists them."
+    return frame(ids, dict(zip(["symbol", "type"], about, strict=False)))
 
 
 def _as_floats(X: Any) -> Any:
@@ -79,12 +84,10 @@ def _companion(matrix: Path, kinds: list[str], notes: list[str]) -> pd.DataFrame
     prefix = re.sub(r"(matrix)?\.mtx(\.gz)?$", "", matrix.name, flags=re.IGNORECASE)
     names = [f"{prefix}{kind}.{end}" for kind in kinds for end in ("tsv", "tsv.gz", "txt", "txt.gz")]
     for path in filter(Path.exists, map(matrix.with_name, names)):
-        try:
+        with blame(path, is_opening=True):
             rows = [line.split("\t") for line in read_text(path, None, notes).split("\n") if line.strip()]
-        except ValueError as error:
-            raise ValueError(f"{path.name}: {error}") from None
         columns = [list(map(clean, column)) for column in zip(*rows, strict=False)]
-        return frame(columns[0] if columns else [], dict(zip(["symbol", "type"], columns[1:], strict=False)))
+        return _listed(*columns)
     return None
 
 
@@ -109,7 +112,8 @@ def _market_matrix(path: Path) -> Any:
 def read_market(path: Path, samples: str | None, notes: list[str]) -> Table:
     "The table of a MatrixMarket file, with the names that lie beside it."
     X = _market_matrix(path)
-    cells, genes = _companion(path, ["barcodes"], notes), _companion(path, ["features", "genes"], notes)
+    cells = _companion(path, ["barcodes"], notes)
+    genes = _companion(path, ["features", "genes"], notes)
     has_names = cells is not None or genes is not None
 
     def fits(shape: tuple[int, int]) -> bool:
@@ -120,12 +124,9 @@ def read_market(path: Path, samples: str | None, notes: list[str]) -> Table:
     if samples == "columns" or (samples is None and has_names and fits(X.shape[::-1])):
         X = _as_floats(X.T)
     if not fits(X.shape):
-        listed = [
-            f"{len(x):,} {kind}" for x, kind in ((cells, "barcodes"), (genes, "features")) if x is not None
-        ]
-        raise ValueError(
-            f"the matrix has shape {X.shape}, but the files beside it list {' and '.join(listed)}"
-        )
+        sides = {"barcodes": cells, "features": genes}
+        listed = " and ".join(f"{len(names):,} {kind}" for kind, names in sides.items() if names is not None)
+        raise ValueError(f"the matrix has shape {X.shape}, but the files beside it list {listed}")
     if genes is None:
         name = re.sub(r"(?i)(matrix)?\.mtx.*", "features.tsv", path.name)
         notes += [f"Found no {name}, so the features are numbered. Copy their list to that name."] * has_names
@@ -136,13 +137,12 @@ def read_market(path: Path, samples: str | None, notes: list[str]) -> Table:
 # %% ../../nbs/source/reader/10_matrices.ipynb #539a4a64
 def _choose(matrices: dict[str, Any], layer: str | None, default: str, notes: list[str]) -> Any:
     matrices = {name: X for name, X in matrices.items() if X is not None}
-    if (layer or default) not in matrices:
-        raise ValueError(
-            f"there is no matrix {layer or default!r}; choose one of {some(matrices, 20)} with layer="
-        )
+    name = layer or default
+    if name not in matrices:
+        raise ValueError(f"there is no matrix {name!r}; choose one of {some(matrices, 20)} with layer=")
     if layer is None and len(matrices) > 1:
-        notes.append(f"Read the matrix {default!r}. To read one of {some(list(matrices)[1:])}, set layer=.")
-    return matrices[layer or default]
+        notes.append(f"Read the matrix {name!r}. To read one of {some(list(matrices)[1:])}, set layer=.")
+    return matrices[name]
 
 
 def _check_stored(matrix: Any, shape: Any) -> None:
@@ -161,15 +161,14 @@ def from_anndata(data: Any, layer: str | None, notes: list[str]) -> Table:
 
 def _read_anndata(file: Any, layer: str | None, notes: list[str]) -> Table:
     read_elem = optional("anndata", "h5ad").io.read_elem
-    stored = _choose(
-        {"X": file.get("X"), "raw": file.get("raw/X"), **file.get("layers", {})}, layer, "X", notes
-    )
+    matrices = {"X": file.get("X"), "raw": file.get("raw/X"), **file.get("layers", {})}
+    stored = _choose(matrices, layer, "X", notes)
     _check_stored(stored, getattr(stored, "shape", None) or stored.attrs["shape"])
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="anndata")  # about files from its older versions
-        X, obs, var = map(
-            read_elem, (stored, file["obs"], file["raw/var" if stored.name == "/raw/X" else "var"])
-        )
+        X = read_elem(stored)
+        obs = read_elem(file["obs"])
+        var = read_elem(file["raw/var" if stored.name == "/raw/X" else "var"])
     if not isinstance(obs, pd.DataFrame) or X.shape != (len(obs), len(var)):
         raise ValueError("the file is damaged or very old; open it with anndata and write it again")
     return make_table(_as_floats(X), var, obs, "h5ad")
@@ -179,16 +178,13 @@ def _read_tenx(groups: dict[str, Any], layer: str | None, notes: list[str]) -> T
     group = _choose(groups, layer, next(iter(groups)), notes)
     _check_stored(group, shape := group["shape"][:2][::-1])
     X = sp.csr_matrix((group["data"][:], group["indices"][:], group["indptr"][:]), shape=tuple(shape))
-    keys = (
-        ["features/id", "features/name", "features/feature_type"]
-        if "features" in group
-        else ["genes", "gene_names"]
-    )
-    cells, genes, *about = (group[key].asstr("utf-8")[: max(shape)] for key in ["barcodes", *keys])
-    if X.shape != (len(cells), len(genes)):
+    keys = ["genes", "gene_names"]
+    if "features" in group:
+        keys = ["features/id", "features/name", "features/feature_type"]
+    cells, *genes = (group[key].asstr("utf-8")[: max(shape)] for key in ["barcodes", *keys])
+    if X.shape != (len(cells), len(genes[0])):
         raise ValueError("the file is damaged: its names do not fit its matrix")
-    features = frame(genes, dict(zip(["symbol", "type"], about, strict=False)))
-    return make_table(_as_floats(X), features, frame(cells), "h5")
+    return make_table(_as_floats(X), _listed(*genes), frame(cells), "h5")
 
 
 def read_biom(source: Any) -> Table:
@@ -203,9 +199,8 @@ def read_biom(source: Any) -> Table:
         table = biom.Table.from_hdf5(source, axis="observation")
 
     def described(axis: str) -> pd.DataFrame:
-        about = pd.DataFrame(
-            list(map(dict, table.metadata(axis=axis) or ())), frame(table.ids(axis).tolist()).index
-        )
+        ids = frame(table.ids(axis).tolist()).index
+        about = pd.DataFrame(list(map(dict, table.metadata(axis=axis) or ())), ids)
         return about.map(lambda cell: "; ".join(map(str, cell)) if isinstance(cell, list) else cell)
 
     return make_table(_as_floats(table.matrix_data.T), described("observation"), described("sample"), "biom")
@@ -218,8 +213,6 @@ def read_hdf5(source: Any, layer: str | None, notes: list[str]) -> Table:
             return _read_anndata(file, layer, notes)
         if "observation" in file:
             return read_biom(file)
-        if groups := {
-            name: file[name] for name in file if f"{name}/barcodes" in file and f"{name}/indptr" in file
-        }:
-            return _read_tenx(groups, layer, notes)
+        if names := [name for name in file if f"{name}/barcodes" in file and f"{name}/indptr" in file]:
+            return _read_tenx({name: file[name] for name in names}, layer, notes)
     raise ValueError("this HDF5 file is not AnnData, BIOM or a 10x matrix; convert it to .h5ad")

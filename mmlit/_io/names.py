@@ -47,12 +47,14 @@ def repeats(names: Sequence[str] | np.ndarray) -> list[str]:
 
 def make_unique(names: Sequence[str]) -> list[str]:
     "Tell repeated names apart with .1, .2 and so on, as R and pandas do."
-    taken, repeats, unique = set(names), Counter[str](), []
+    taken = set(names)
+    seen = Counter[str]()
+    unique = []
     for name in names:
         new = name
-        while repeats[name] and (new := f"{name}.{repeats[name]}") in taken:
-            repeats[name] += 1
-        repeats[name] += 1
+        while seen[name] and (new := f"{name}.{seen[name]}") in taken:
+            seen[name] += 1
+        seen[name] += 1
         taken.add(new)
         unique.append(new)
     return unique
@@ -66,10 +68,13 @@ def _loose(name: str) -> str:
 def match(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
     "For each wanted name its first position among `names`, or -1."
     exact = {name: j for j, name in reversed(list(enumerate(names))) if name}
-    lost, spare = set(wanted) - set(exact) - {""}, set(exact) - set(wanted)
+    lost = set(wanted) - set(exact) - {""}
+    spare = set(exact) - set(wanted)
     if lost and spare:
-        lost_keys, spare_keys = ({name: _loose(name) for name in side} for side in (lost, spare))
-        n_lost, n_spare = Counter(lost_keys.values()), Counter(spare_keys.values())
+        lost_keys = {name: _loose(name) for name in lost}
+        spare_keys = {name: _loose(name) for name in spare}
+        n_lost = Counter(lost_keys.values())
+        n_spare = Counter(spare_keys.values())
         loose = {key: exact[name] for name, key in spare_keys.items() if n_lost[key] == n_spare[key] == 1}
         exact |= {name: loose[key] for name, key in lost_keys.items() if key in loose}
     return [exact.get(name, -1) for name in wanted]
@@ -80,9 +85,8 @@ def overlap(wanted: Sequence[str], names: Sequence[str]) -> int:
     return len(set(match(wanted, names)) - {-1})
 
 # %% ../../nbs/source/reader/07_names.ipynb #9ff32fc2
-_SAMPLE = (
-    "sample|patient|subject|participant|donor|individual|specimen|cell|barcode|document|doc|record|case|run"
-)
+_SAMPLE = "sample|patient|subject|participant|donor|individual|specimen|cell|barcode|document|doc"
+_SAMPLE += "|record|case|run"
 _FEATURE = "gene|feature|probe|probeset|probe set|otu|asv|taxon|transcript|protein|mirna|metabolite|peak|term"
 _COUNTED = "u?subj|pt|pat|person|animal|mouse|rat|user|customer|tweet|post|review|message|image|item|study"
 _NUMBER = "id|identifier|no|nr|num|number"
@@ -138,9 +142,8 @@ def usual_orientation(heading: str, across: Sequence[str], down: Sequence[str]) 
 # %% ../../nbs/source/reader/07_names.ipynb #46875df5
 def are_row_numbers(heading: str, cells: Sequence[str]) -> bool:
     "Whether a column has no heading, and holds whole numbers that are consecutive or small."
-    if not re.fullmatch(r"|unnamed: [\d ]+", fold(heading)):
-        return False
-    if not all(re.fullmatch(r"0|[1-9]\d{0,14}", cell) for cell in cells):
+    is_unnamed = re.fullmatch(r"|unnamed: [\d ]+", fold(heading))
+    if not is_unnamed or not all(re.fullmatch(r"0|[1-9]\d{0,14}", cell) for cell in cells):
         return False
     values = list(map(int, cells))
     return max(values) <= 2 * len(values) or values == list(range(values[0], values[0] + len(values)))

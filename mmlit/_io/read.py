@@ -10,8 +10,7 @@ import io
 import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,10 +25,11 @@ from .header import cut_table
 from .labels import id_candidates, join, set_labels
 from .layout import Hints, lay_out
 from .names import find, find_one, make_unique, repeats
+from .numbers import check_values
 from .rows import Rows, read_workbook, split_text
 from .sheet import Sheet, from_frame, parse_rows
-from .table import Table, report, with_names
-from .text import as_path, check_shape, check_size, optional, read_bytes, read_text, some
+from .table import Table, make_table, report, with_names
+from .text import as_path, blame, check_shape, check_size, optional, read_bytes, read_text, some
 from .tools import recognise
 
 # %% ../../nbs/source/reader/13_read.ipynb #c8fe7f9f
@@ -48,10 +48,8 @@ _STARTS = {
     rb'%PDF|[\s\[]*(\{\s*"|\[\s*\[)|[>@].*\r?\n[A-Za-z]{30}': "a PDF, JSON or sequence file, not a table",
 }
 _SHEET = {"samples", "id_column", "include", "decimal"}
-_USES = dict(
-    text={*_SHEET, "header", "separator"}, xlsx={*_SHEET, "header", "sheet"}, parquet=_SHEET, frame=_SHEET
-)
-_USES |= dict(mtx={"samples"}, h5ad={"layer"}, h5={"layer"}, anndata={"layer"}, svmlight=set(), biom=set())
+_USES = dict(text={*_SHEET, "header", "separator"}, xlsx={*_SHEET, "header", "sheet"}, mtx={"samples"})
+_USES |= dict(parquet=_SHEET, frame=_SHEET, h5ad={"layer"}, h5={"layer"}, anndata={"layer"})
 
 
 def _unzip(path: Path, options: dict[str, Any], label: str | None, notes: list[str]) -> Rows | Table:
@@ -61,9 +59,7 @@ def _unzip(path: Path, options: dict[str, Any], label: str | None, notes: list[s
         if found := [name for name in archive.namelist() if re.fullmatch(r"[^/]+/data/[^/]+\.biom", name)]:
             return matrices.read_hdf5(io.BytesIO(archive.read(found[0])), None, notes)
         if not any(name.startswith("xl/") for name in archive.namelist()):
-            raise ValueError(
-                "this archive is neither an .xlsx workbook nor a QIIME 2 feature table; unpack it"
-            )
+            raise ValueError("this archive is no .xlsx workbook or QIIME 2 feature table; unpack it")
     with open(path, "rb") as file:
         return read_workbook(file, options.get("sheet"), label, options.get("decimal"))
 
@@ -72,7 +68,8 @@ def _open(
     source: Any, options: dict[str, Any], label: str | None, encoding: str | None, notes: list[str]
 ) -> Rows | Sheet | Table:
     "The content of a source, as far as its format settles it."
-    layer, decimal = options.get("layer"), options.get("decimal")
+    layer = options.get("layer")
+    decimal = options.get("decimal")
     if isinstance(source, pd.DataFrame | pd.Series):
         return from_frame(pd.DataFrame(source), "frame", decimal)
     if not isinstance(source, Path):
@@ -101,57 +98,37 @@ def _open(
         return matrices.read_svmlight(text)
     return replace(split_text(text, options.get("separator")), decimal=decimal)
 
-# %% ../../nbs/source/reader/13_read.ipynb #b20c2f4e
-@contextmanager
-def _blame(source: Any, is_opening: bool = False) -> Iterator[None]:
-    name = source.name or source if isinstance(source, Path) else f"the {type(source).__name__}"
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from error.__cause__
-    except Exception as error:
-        if not is_opening or isinstance(error, ImportError | MemoryError) or getattr(error, "errno", None):
-            raise
-        raise ValueError(
-            f"{name}: it is damaged or cut off, or is not the format that it seems ({error!r})"
-        ) from error
-
 # %% ../../nbs/source/reader/13_read.ipynb #42c28e88
 def _label_sheet(source: Any, label: str | None, encoding: str | None, notes: list[str]) -> Sheet:
     own: list[str] = []
-    with _blame(source, is_opening=True):
+    with blame(source, is_opening=True):
         found = _open(source, {}, label, encoding, own)
         if isinstance(found, Rows):
-            found = parse_rows(
-                *cut_table(found, None, [label] if label else [], own, has_numbers=False), named=None
-            )
+            names, body = cut_table(found, None, [label] if label else [], own, has_numbers=False)
+            found = parse_rows(names, body, named=None)
     notes += [f"{source.name}: {note}" for note in own]
     return from_frame(found.metadata, "frame", None) if isinstance(found, Table) else found
 
 # %% ../../nbs/source/reader/13_read.ipynb #1715ecb4
 def _finish_matrix(table: Table, hints: Hints, notes: list[str]) -> Table:
-    X, names, features = table.X, table.feature_names.tolist(), table.feature_metadata
+    X = table.X
+    names = table.feature_names.tolist()
+    features = table.feature_metadata
     described = [*map(str, table.metadata.columns), *hints.label_columns]
     if moved := [find_one(name, names, "exclude") for name in hints.exclude if not find(name, described)]:
         keep = np.delete(np.arange(len(names)), moved)
         columns = X[:, moved].toarray() if sp.issparse(X) else X[:, moved]
-        table.metadata = table.metadata.assign(**{names[j]: columns[:, k] for k, j in enumerate(moved)})
+        metadata = table.metadata.assign(**{names[j]: columns[:, k] for k, j in enumerate(moved)})
         X = X[:, keep]
-        table = replace(
-            table, X=X, feature_names=table.feature_names[keep], feature_metadata=features.iloc[keep]
-        )
-    values = X.data if sp.issparse(X) else X
-    bad = ~np.isfinite(values) if hints.missing == "error" else np.isinf(values)
-    if bad.any():
-        at = np.argwhere(bad)[0]
+        table = make_table(X, features.iloc[keep], metadata, table.format)
+
+    def cite(where: np.ndarray, with_value: bool = True) -> str:
+        at = np.unravel_index(where.argmax(), where.shape)
         i, j = (np.searchsorted(X.indptr, at[0], "right") - 1, X.indices[at[0]]) if sp.issparse(X) else at
-        remedy = "; set missing='keep' to keep gaps, or missing='zero'" if np.isnan(X[i, j]) else ""
-        raise ValueError(
-            f"feature {table.feature_names[j]!r} of sample {table.sample_ids[i]!r} is {X[i, j]}{remedy}"
-        )
-    if hints.missing == "zero" and (blank := np.isnan(values)).any():
-        values[blank] = 0
-        notes.append(f"Read {blank.sum():,} missing values as zero.")
+        name = table.feature_names[j]
+        return f"row {i + 1} of X (feature {name!r} of sample {table.sample_ids[i]!r} is {X[i, j]})"
+
+    check_values(X.data if sp.issparse(X) else X, 0, hints.missing, cite, notes)
     if table.format in ("mtx", "h5") and "type" in features and features["type"].nunique() > 1:
         notes.append(f"The features are of several types: {some(features['type'].unique())}.")
     return table
@@ -161,11 +138,12 @@ def _read(
     source: Any, hints: Hints, options: dict[str, Any], encoding: str | None, notes: list[str]
 ) -> Table:
     label = hints.label if isinstance(hints.label, str) else None
-    with _blame(source, is_opening=True):
+    with blame(source, is_opening=True):
         found = _open(source, options, label, encoding, notes)
-    with _blame(source):
+    with blame(source):
+        uses = _USES.get(found.format, ())
         for name, value in options.items():
-            if value is not None and name not in _USES[found.format] and (name, value) != ("samples", "rows"):
+            if value is not None and name not in uses and (name, value) != ("samples", "rows"):
                 raise ValueError(f"{name}= does not apply to this {found.format} file")
         if isinstance(found, Table):
             return _finish_matrix(found, hints, notes)
@@ -181,25 +159,23 @@ def _read(
 
 # %% ../../nbs/source/reader/13_read.ipynb #a3049b81
 def _name_features(table: Table) -> Table:
-    notes, names = list(table.notes), table.feature_names
+    notes = list(table.notes)
+    names = table.feature_names
     parents = {name.rpartition(mark)[0] for mark in "|;" for name in names if mark in name} - {""}
     if stacked := [name for name in names if name in parents]:
         notes.append(f"Ranks are stacked: {some(stacked, 3)} have their parts listed too. Keep one rank.")
     if repeated := repeats(names.tolist()):
         names = np.array(make_unique(names.tolist()), dtype=object)
         notes.append(f"Numbered the repeats of these feature names with .1, .2, ...: {some(repeated)}.")
-    X, features = with_names(table.X, names), table.feature_metadata.set_axis(names)
+    X = with_names(table.X, names)
+    features = table.feature_metadata.set_axis(names)
     features.attrs = table.feature_metadata.attrs | {"repeated": repeated}
     if repeated := repeats(table.sample_ids.tolist()):
         notes.append(f"These sample ids occur more than once: {some(repeated)}.")
     return replace(table, X=X, feature_names=names, feature_metadata=features, notes=notes)
 
 # %% ../../nbs/source/reader/13_read.ipynb #d761f3a0
-_CHOICES = {
-    "samples": ("rows", "columns"),
-    "decimal": (".", ","),
-    "missing": ("error", "keep", "zero", "nan"),
-}
+_CHOICES = dict(samples=("rows", "columns"), decimal=(".", ","), missing=("error", "keep", "zero", "nan"))
 
 
 def _check_options(options: dict[str, Any], label: Any, label_file: Any, label_id: str | None) -> None:
@@ -244,7 +220,8 @@ def read_table(
     """Read CSV, TSV, xlsx, Parquet, svmlight, MatrixMarket, 10x, BIOM, .qza or .h5ad into a `Table`.
 
     Options that are left out are worked out from the file. Whatever is left out or assumed is listed in
-    `Table.notes` and in one `TableWarning`.
+    `Table.notes` and in one `TableWarning`. A file that is faulty, ambiguous or too large raises a
+    `ValueError` that names the place and the remedy.
 
     Parameters
     ----------
@@ -274,31 +251,24 @@ def read_table(
         The worksheet of an xlsx file.
     layer : str, optional
         The matrix of an AnnData: a layer's name, "raw" or "X".
-
-    Returns
-    -------
-    Table
-
-    Raises
-    ------
-    ValueError
-        If a file is faulty, ambiguous or too large. The message names the place and the remedy.
     """
-    exclude, include = ([names] if isinstance(names, str) else list(names) for names in (exclude, include))
+    exclude = [exclude] if isinstance(exclude, str) else list(exclude)
+    include = [include] if isinstance(include, str) else list(include)
     options = dict(samples=samples, id_column=id_column, include=include or None, header=header, sheet=sheet)
     options |= dict(separator=separator, decimal=decimal, layer=layer)
     _check_options(options | {"missing": missing}, label, label_file, label_id)
-    source, notes = _source(path), list[str]()
+    source = _source(path)
+    notes = list[str]()
     hints = Hints(label, samples, id_column, exclude, include, missing, expected_names(like) or [])
     column = label if isinstance(label, str) else None
     if label_file is not None:
         labels = _label_sheet(_source(label_file), column, encoding, notes)
-        with _blame(_source(label_file)):
+        with blame(_source(label_file)):
             hints.sample_ids = [labels.column(j) for j in id_candidates(labels, column, label_id)]
         hints.label = None
         hints.label_columns = [column or labels.names[-1], *labels.names]
     table = replace(_read(source, hints, options, encoding, notes), notes=notes)
-    with _blame(source):
+    with blame(source):
         if label_file is not None:
             table, label = join(table, labels, column, label_id)
         if label is not None or table.format == "svmlight":

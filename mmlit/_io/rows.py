@@ -40,9 +40,9 @@ class Rows:
             return [clean(cell) for cell in next(_reader([self.texts[i]], self.separator))[:most]]
         return [clean(cell) for cell in self.texts[i].split(self.separator, most or -1)[:most]]
 
-    def grid(self, at: Iterable[int]) -> np.ndarray:
+    def grid(self, at: Iterable[int], most: int = GLANCE) -> np.ndarray:
         "The first columns of these rows, padded with empty cells."
-        width = min(GLANCE, self.lengths.max())
+        width = min(most, self.lengths.max())
         return np.array([(self.cells(i, width) + [""] * width)[:width] for i in at], dtype=object)
 
     def take(self, at: Any) -> "Rows":
@@ -97,8 +97,9 @@ def split_text(text: str, separator: str | None = None) -> Rows:
         lines[0] = ""
     separator = separator or (stated[1] if stated else guess_separator(lines))
     if separator == " " or not separator.isascii():  # pandas' fast parser takes one byte
-        lines = [line.strip(" ").replace(separator, " " if separator == " " else "\t") for line in lines]
-        separator = separator if separator == " " else "\t"
+        byte = " " if separator == " " else "\t"
+        lines = [line.strip(" ").replace(separator, byte) for line in lines]
+        separator = byte
     lengths = np.array([line.count(separator) + 1 for line in lines])
     blank = separator + ' "\t\xa0'
     usual = int(np.bincount(lengths[lengths > 1], minlength=1).argmax())
@@ -113,7 +114,8 @@ def split_text(text: str, separator: str | None = None) -> Rows:
 
 # %% ../../nbs/source/reader/03_rows.ipynb #6740e8db
 def _worksheet(sheet: Any, decimal: str | None) -> Rows:
-    found, width = {}, 1
+    found = {}
+    width = 1
     for line, row in enumerate(sheet.values, 1):
         if any(value is not None and str(value).strip() for value in row):
             found[line] = row

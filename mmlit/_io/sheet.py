@@ -18,17 +18,7 @@ import numpy as np
 import pandas as pd
 
 from .names import names_an_id
-from mmlit._io.numbers import (
-    COMMA,
-    MANY,
-    MISSING,
-    POINT,
-    WORD,
-    numbers,
-    settle_marks,
-    typed,
-    whole_if_possible,
-)
+from .numbers import COMMA, MANY, MISSING, POINT, WORD, narrow, numbers, settle_marks, typed
 from .rows import Rows
 from .text import check_shape, clean, fold
 
@@ -72,9 +62,8 @@ class Sheet:
         "The cells of row `i`, or the first `most` of them."
         if self.rows is not None:
             return self.select(self.rows.cells(i, most and self.fields[:most][-1] + 1))[:most]
-        return [
-            _text(self.cells[j][i] if j in self.cells else x) for j, x in enumerate(self.values[i, :most])
-        ]
+        values = enumerate(self.values[i, :most])
+        return [_text(self.cells[j][i] if j in self.cells else value) for j, value in values]
 
     def select(self, cells: list[str]) -> list[str]:
         "Of the cells of a row of the file, those in the sheet's columns."
@@ -83,7 +72,7 @@ class Sheet:
     def typed(self, j: int, at: np.ndarray) -> np.ndarray:
         "Column `j`, in the rows `at`, as metadata."
         if j not in self.cells and not np.isnan(self.values[at, j]).all():
-            return whole_if_possible(self.values[at, j])
+            return narrow(self.values[at, j])
         return typed(np.fromiter(self.column(j), object)[at], self.decimal)
 
     def place(self, i: int, j: int) -> str:
@@ -92,7 +81,8 @@ class Sheet:
 
 
 def _gather(pieces: Iterable[pd.DataFrame], n: int, names: list[str]) -> Sheet:
-    values, kinds = (np.zeros((n, len(names)), dtype, order="F") for dtype in (float, np.int8))
+    values = np.zeros((n, len(names)), float, order="F")
+    kinds = np.zeros((n, len(names)), np.int8, order="F")
     cells: dict[int, np.ndarray] = defaultdict(lambda: np.full(n, None))
     at = slice(0, 0)
     for piece in pieces:
@@ -109,13 +99,15 @@ def _gather(pieces: Iterable[pd.DataFrame], n: int, names: list[str]) -> Sheet:
 
 # %% ../../nbs/source/reader/06_sheet.ipynb #9ad820b1
 LARGE = 2_000_000  # cells
-_PIECE_ROWS, _PIECE_CELLS = 2000, 500_000
+_PIECE_ROWS = 2000
+_PIECE_CELLS = 500_000
 _GAPS = sorted({spelling for gap in MISSING for spelling in (gap, gap.upper())} | {"NaN"})
 
 
 def parse_rows(names: list[str] | None, rows: Rows, named: Sequence[str] | None) -> Sheet:
     "The sheet of these rows. The `named` columns keep their spelling; all do, if it is None."
-    n, width = len(rows.texts), max(rows.lengths.max(), len(names or ()))
+    n = len(rows.texts)
+    width = max(rows.lengths.max(), len(names or ()))
     headings = (names or []) + [""] * (width - len(names or ()))
     sample = rows.grid(range(0, n, max(1, n // 200)))
     values, kinds = numbers(sample)
@@ -146,11 +138,8 @@ def parse_rows(names: list[str] | None, rows: Rows, named: Sequence[str] | None)
         float_precision="round_trip" if n * width <= LARGE else None,
     )
     sheet = _gather(pieces, n, headings)
-    keep = [
-        j
-        for j, name in enumerate(headings)
-        if name or sheet.kinds[:, j].any() or not np.isnan(sheet.values[:, j]).all()
-    ]
+    is_empty = {j: np.isnan(sheet.values[:, j]).all() for j in range(width) if not headings[j]}
+    keep = [j for j in range(width) if not is_empty.get(j) or sheet.kinds[:, j].any()]
     if len(keep) < width:  # an empty column with no name, such as after a trailing separator
         cells = {k: sheet.cells[j] for k, j in enumerate(keep) if j in sheet.cells}
         sheet = Sheet([headings[j] for j in keep], sheet.values[:, keep], sheet.kinds[:, keep], cells)
@@ -176,5 +165,6 @@ def from_frame(frame: pd.DataFrame, format: str, decimal: str | None) -> Sheet:
     sheet = _gather([frame], len(frame), names)
     for j in {*frame.select_dtypes("category"), *index}:
         sheet.cells[j] = frame[j].to_numpy(object)
-        sheet.values[:, j], sheet.kinds[:, j] = np.nan, WORD
+        sheet.values[:, j] = np.nan
+        sheet.kinds[:, j] = WORD
     return replace(sheet, format=format, decimal=decimal)

@@ -27,7 +27,8 @@ def summaries(titles: list[str], values: np.ndarray, in_doubt: Callable[[int], b
     found = [i for i in last if _SUMMARY.fullmatch(fold(titles[i])) and titles.count(titles[i]) == 1]
 
     def stays(i: int) -> bool:
-        filled, is_sd = ~np.isnan(values[i]), fold(titles[i]) == "sd"
+        filled = ~np.isnan(values[i])
+        is_sd = fold(titles[i]) == "sd"
         data = np.nan_to_num(values[: found[0], filled])
         totals = [data.std(axis=0, ddof=1)] if is_sd else [data.sum(axis=0), data.mean(axis=0)]
         adds_up = filled.any() and any(np.allclose(values[i, filled], total, rtol=0.01) for total in totals)
@@ -49,22 +50,18 @@ def units_and_totals(
         shapes = re.sub(r"\d+", "0", "\n".join(names)).split("\n")
         return shapes.count(shapes[i]) > 1 or any(overlap([names[i]], others) for others in listed)
 
-    n, numeric = len(sheet.values), ~np.isnan(sheet.values).all(axis=0)
+    n = len(sheet.values)
+    numeric = ~np.isnan(sheet.values).all(axis=0)
     numeric[list(ids)] = False
     units = []
     for i in range(min(2, n - 1) if numeric.sum() > 1 else 0):
-        if (
-            not np.isnan(sheet.values[i, numeric]).all()
-            or not sheet.kinds[i, numeric].any()
-            or seems_a_sample(i)
-        ):
+        is_text = np.isnan(sheet.values[i, numeric]).all() and sheet.kinds[i, numeric].any()
+        if not is_text or seems_a_sample(i):
             break
         units.append(i)
     first = {i: int(np.argmax([cell != "" for cell in sheet.row(i, 3)])) for i in range(max(0, n - 4), n)}
     if not any(_SUMMARY.fullmatch(fold(sheet.row(i, 3)[j])) for i, j in first.items()):
         return units
-    titles = [
-        next(filter(None, row), "")
-        for row in zip(*map(sheet.column, range(max(first.values()) + 1)), strict=True)
-    ]
+    columns = map(sheet.column, range(max(first.values()) + 1))
+    titles = [next(filter(None, row), "") for row in zip(*columns, strict=True)]
     return units + summaries(titles, sheet.values, lambda i: first[i] == label or seems_a_sample(i))

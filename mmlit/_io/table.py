@@ -107,18 +107,18 @@ class Table:
     def __repr__(self) -> str:
         kind = "sparse" if sp.issparse(self.X) else "dense"
         lines = [f"Table of {self.X.shape[0]:,} samples and {self.X.shape[1]:,} features ({kind})"]
-        if self.y is not None:
-            counts = [f"{label} {n:,}" for label, n in pd.Series(self.y).value_counts().sort_index().items()]
-            lines.append("labels: " + ", ".join(counts[:12]) + (", ..." if len(counts) > 12 else ""))
-        if len(self.metadata.columns):
-            columns = [str(name) for name in self.metadata.columns]
-            lines.append("metadata: " + ", ".join(columns[:12]) + (", ..." if len(columns) > 12 else ""))
+        classes = {} if self.y is None else pd.Series(self.y).value_counts().sort_index()
+        counts = [f"{label} {n:,}" for label, n in classes.items()]
+        for title, items in ("labels", counts), ("metadata", list(map(str, self.metadata.columns))):
+            if items:
+                lines.append(f"{title}: {', '.join(items[:12])}{', ...' if items[12:] else ''}")
         return "\n  ".join(lines + [f"note: {note}" for note in self.notes])
 
 # %% ../../nbs/source/reader/12_table.ipynb #91749b6f
 def make_table(X: Any, features: pd.DataFrame, samples: pd.DataFrame, format: str) -> Table:
     "An unlabelled table. The indexes of the two frames name the features and the samples."
-    names, ids = (np.array(list(map(str, x.index.tolist())), dtype=object) for x in (features, samples))
+    names = np.array(list(map(str, features.index.tolist())), dtype=object)
+    ids = np.array(list(map(str, samples.index.tolist())), dtype=object)
     return Table(X, None, names, ids, samples, features, format=format)
 
 

@@ -21,7 +21,8 @@ def _geo(tool: "Tool", rows: Rows) -> tuple["Tool", Rows]:
     about: dict[str, list[str]] = {}
     for row in (text.split("\t") for text in rows.texts if text.startswith("!Sample_")):
         for j, cell in enumerate(row[1:], 1):
-            name, value = row[0].removeprefix("!Sample_"), clean(cell.strip('"'))
+            name = row[0].removeprefix("!Sample_")
+            value = clean(cell.strip('"'))
             if name.startswith("characteristics") and ": " in value:
                 name, value = value.split(": ", 1)
             column = about.setdefault(name, [""] * len(row))
