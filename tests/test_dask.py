@@ -178,12 +178,15 @@ def test_only_the_sample_and_vectors_reach_the_client(monkeypatch):
 
     def counted(action, tasks):
         results = run(action, tasks)
-        received.extend(len(pickle.dumps(result)) for result in results if action is dask.compute)
+        received.extend(held.value for held in results if action is dask.compute)
         return results
 
     monkeypatch.setattr(plumbing, "run", counted)
     monotone(max_samples=60).fit(cut(X, 2000), X[:, 0] > 2)
-    assert 0 < max(received) < 0.05 * X.nbytes and sum(received) < 0.3 * X.nbytes
+    rows = sum(part.shape[0] for part in received if sp.issparse(part))
+    others = [len(pickle.dumps(part)) for part in received if not sp.issparse(part)]
+    assert 60 <= rows < 0.1 * len(X)
+    assert max(others) < 2000 * 3 * 8  # less than three of a block's 200 columns
 
 
 def test_a_large_sample_is_announced(monkeypatch):
