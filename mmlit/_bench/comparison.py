@@ -143,10 +143,10 @@ def chart() -> plt.Figure:
             ax.barh(rows + offset, lengths, 0.38, left=1, color=colour, label=LABELS[method])
             cut = np.where(np.isclose(lengths + 1, ratios), "", " (cut)")
             for row, length, label in zip(rows + offset, lengths, ratios.map(form) + cut, strict=True):
-                wins = (length > 0) == (best > worst)
-                ax.text(
-                    1 + length, row, f" {label} ", ha="left" if wins else "right", va="center", fontsize=8
-                )
+                rightwards, inside = (length > 0) == (best > worst), label.endswith("(cut)")
+                side = "left" if rightwards != inside else "right"
+                ink = "white" if inside and method == "kernel" else "black"
+                ax.text(1 + length, row, f" {label} ", ha=side, va="center", fontsize=8, color=ink)
         ax.axvspan(worst, 1, color="#D55E00", alpha=0.1, linewidth=0, zorder=0)
         ax.axvline(1, color="black", linewidth=1)
         ax.set(xscale="log", xlim=(worst, best), xticks=[], frame_on=False)
