@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PRIORS', 'CURVE_EXPONENT', 'LOG_C_RANGE', 'BOX', 'NEGLIGIBLE', 'OVERSHOOT', 'LEAST_EVALUATIONS', 'MOST_LINE_STEPS',
-           'Prior', 'tallness', 'TaskLoss', 'Point', 'Objective', 'Search', 'is_flat', 'search']
+           'Prior', 'tallness', 'TaskLoss', 'Point', 'Objective', 'Search', 'is_flat', 'attempt', 'search']
 
 # %% ../../nbs/3_monotone/10_search.ipynb #5dd320bd
 from collections.abc import Callable, Mapping, Sequence
@@ -84,6 +84,8 @@ class TaskLoss:
         """Return the held-out loss with its by-products, and its gradients in `shape` and `theta`."""
         settings = self.settings(theta)
         weighted = self.map(shape, self.exponents(theta), theta[len(PRIORS) :])
+        if not np.isfinite(weighted.z_variance).all():  # before it can spoil the warm starts
+            raise FloatingPointError(f"The features overflow at the settings {settings}.")
         if self.validation is None:
             self.validation = CrossValidation(
                 self.map.compact, self.target, self.labels, self.folds, weighted, self.precision, team
@@ -149,6 +151,16 @@ def is_flat(best_before: float, latest: Sequence[float], tol: float, n_rows: flo
     return all(-small < value - best_before < OVERSHOOT * small for value in latest)
 
 
+def attempt(objective: Objective, theta: Array, best: Point) -> Point:
+    """The objective at `theta`, or a bowl around `best` if single precision cannot hold the features there."""
+    with suppress(FloatingPointError), np.errstate(all="ignore"):
+        point = objective(theta)
+        if np.isfinite(point.objective + point.gradient.sum()):
+            return point
+    step = theta - best.theta
+    return Point(theta.copy(), best.objective + step @ step / 2, step, [])
+
+
 def search(objective: Objective, tol: float, max_iter: int, step: Callable[[], Any] | None = None) -> Search:
     """Minimise the objective from θ = 0, in at most `max_iter` evaluations. Each of them calls `step`."""
     best = objective(np.zeros(objective.size))
@@ -160,7 +172,7 @@ def search(objective: Objective, tol: float, max_iter: int, step: Callable[[], A
 
     def evaluate(theta: Array) -> tuple[float, Array]:
         nonlocal best, status
-        point = objective(theta) if history else best
+        point = attempt(objective, theta, best) if history else best
         best = point if point.objective < best.objective else best
         values.append(point.objective)
         history.append({"iteration": len(history) + 1, "objective": best.objective})
