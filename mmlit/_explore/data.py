@@ -126,7 +126,6 @@ def shape_of(name: str, data: Data) -> Callable[[Array], Array]:
 def fit_fixed(data: Data, mappings: Any, mixture: ArrayLike, C: float) -> GreedyMappingSVC:
     model = GreedyMappingSVC(mappings, C=C, solver="alternating", init=mixture, max_iter=1)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # one round is the point
-        warnings.filterwarnings("ignore", "To the power")  # nobody who explores chose this stand-in
         return data.fit(model)
 
 # %% ../../nbs/source/explore/data.ipynb #413f591c

@@ -177,6 +177,7 @@ class Explorer(ABC):
         before = self.numbers.get("validation error", 1) if "solve" in changed else 1
         with self._mute(), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
+            warnings.filterwarnings("ignore", "To the power 1,")  # the linear baseline is meant to be raw
             if "C" in changed and "tune" not in changed:
                 self.controls["tune"].value = False
             try:

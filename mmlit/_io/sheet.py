@@ -80,7 +80,7 @@ class Sheet:
         return f"{'line' if self.format == 'text' else 'row'} {row}, column {self.names[j]!r}"
 
 
-def _gather(pieces: Iterable[pd.DataFrame], n: int, names: list[str]) -> Sheet:
+def _gather(pieces: Iterable[pd.DataFrame], n: int, names: list[str], is_bytes: np.ndarray) -> Sheet:
     values = np.zeros((n, len(names)), float, order="F")
     kinds = np.zeros((n, len(names)), np.int8, order="F")
     cells: dict[int, np.ndarray] = defaultdict(lambda: np.full(n, None))
@@ -88,7 +88,8 @@ def _gather(pieces: Iterable[pd.DataFrame], n: int, names: list[str]) -> Sheet:
     for piece in pieces:
         at = slice(at.stop, at.stop + len(piece))
         is_text = np.array([dtype.kind not in "iuf" for dtype in piece.dtypes], dtype=bool)
-        text = piece.loc[:, is_text].to_numpy(object)
+        text = piece.loc[:, is_text].to_numpy(object, copy=True)
+        text[:, is_bytes[is_text]] = np.frompyfunc(bytes.decode, 1, 1)(text[:, is_bytes[is_text]])
         values[at, ~is_text] = piece.loc[:, ~is_text].to_numpy(float, na_value=np.nan)
         values[at, is_text], kinds[at, is_text] = numbers(text)
         for j, column in zip(np.flatnonzero(is_text).tolist(), text.T, strict=True):
@@ -99,6 +100,8 @@ def _gather(pieces: Iterable[pd.DataFrame], n: int, names: list[str]) -> Sheet:
 
 # %% ../../nbs/source/reader/06_sheet.ipynb #9ad820b1
 LARGE = 2_000_000  # cells
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _PIECE_ROWS = 2000
 _PIECE_CELLS = 500_000
 _GAPS = sorted({spelling for gap in MISSING for spelling in (gap, gap.upper())} | {"NaN"})
@@ -127,7 +130,7 @@ def parse_rows(names: list[str] | None, rows: Rows, named: Sequence[str] | None)
         sep=rows.separator,
         names=range(width),
         index_col=False,
-        converters=dict.fromkeys(np.flatnonzero(as_text).tolist(), str),
+        converters=dict.fromkeys(np.flatnonzero(as_text).tolist(), str.encode),
         decimal=decimal or "\x01",
         na_values=_GAPS,
         keep_default_na=False,
@@ -135,9 +138,9 @@ def parse_rows(names: list[str] | None, rows: Rows, named: Sequence[str] | None)
         skip_blank_lines=False,
         low_memory=False,
         chunksize=max(_PIECE_ROWS, _PIECE_CELLS // width),
-        float_precision="round_trip" if n * width <= LARGE else None,
+        **(_EXACT if n * width <= LARGE else {}),
     )
-    sheet = _gather(pieces, n, headings)
+    sheet = _gather(pieces, n, headings, as_text)
     is_empty = {j: np.isnan(sheet.values[:, j]).all() for j in range(width) if not headings[j]}
     keep = [j for j in range(width) if not is_empty.get(j) or sheet.kinds[:, j].any()]
     if len(keep) < width:  # an empty column with no name, such as after a trailing separator
@@ -159,10 +162,10 @@ def from_frame(frame: pd.DataFrame, format: str, decimal: str | None) -> Sheet:
     names = [" ".join(map(_text, parts)).strip() for parts in levels]
     frame = frame.set_axis(range(len(names)), axis=1)
     index = [j for j in range(len(names) - n_columns) if names[j]]
-    for j, column in frame.select_dtypes(["object", "integer"]).items():
-        if column.dtype == object or (column.abs() >= 2**53).any():  # lists; ids too long for a float
-            frame[j] = [cell if isinstance(cell, float) else _text(cell) for cell in column]
-    sheet = _gather([frame], len(frame), names)
+    too_long = (frame.select_dtypes("integer").abs() >= 2**53).any()  # ids that a float would round
+    for j in [*np.flatnonzero(frame.dtypes == np.dtype(object)), *too_long.index[too_long]]:
+        frame[j] = [cell if isinstance(cell, float) else _text(cell) for cell in frame[j]]
+    sheet = _gather([frame], len(frame), names, np.zeros(len(names), bool))
     for j in {*frame.select_dtypes("category"), *index}:
         sheet.cells[j] = frame[j].to_numpy(object)
         sheet.values[:, j] = np.nan
