@@ -160,10 +160,10 @@ def test_files_of_every_format_version_predict_as_they_did(version):
     for name, old in expected["outputs"].items():
         new = outputs(load(folder / f"{name}.mmlit"), pd.DataFrame(expected["X"]))
         for method, values in old.items():
-            if method.endswith("predict"):
-                assert new[method] == values, name
-            else:
+            if np.asarray(values).dtype.kind == "f":  # the last bits depend on the processor
                 np.testing.assert_allclose(new[method], values, rtol=1e-9, atol=1e-12, err_msg=name)
+            else:
+                assert new[method] == values, name
 
 
 def stored_forms(node, archive, where=""):
