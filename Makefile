@@ -6,7 +6,7 @@ JOBS ?= 2
 
 BIN := $(abspath $(VENV))/bin
 RUN := PATH="$(BIN):$(CURDIR)/.tools/bin:$$PATH"
-INSTALL := "$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --constraint requirements.lock
+INSTALL := "$(BIN)/uv" pip install --quiet --compile-bytecode --python "$(BIN)/python" --constraint requirements.lock
 METADATA := pyproject.toml settings.ini setup.py requirements.lock
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 RERUN ?= 1
