@@ -46,10 +46,10 @@ def needs(data):
 def test_a_benchmark_record_is_reproduced(name, data, split, method):
     needs(data)
     error = comparison.measure(data, split, method)["error"]
-    # Rounding differs between machines, which may move two of Spambase's test rows.
-    assert error == pytest.approx(stored(name, data=data, split=split, method=method)["error"], abs=0.15), (
-        STALE
-    )
+    # Rounding differs between processors, which may move two test rows of Spambase or Pima.
+    slack = 0.9 if data == "pima_diabetes" else 0.15
+    record = stored(name, data=data, split=split, method=method)
+    assert error == pytest.approx(record["error"], abs=slack), STALE
 
 
 @pytest.mark.parametrize("method", ["RBF", "Convex", "MonotoneSVC"])
