@@ -21,9 +21,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from .._core.rows import Array, Matrix
+from .._estimators.inspection import Found, checked
 from .folds import make_splits
 from .._heldout.features import at_depth
-from .._plots.inspection import Found, checked
 
 # %% ../../nbs/source/evaluation/3_baselines.ipynb #81dacdba
 DENSE_SHARE = 0.1  # of non-zeros, above which dense arithmetic is faster

@@ -21,10 +21,10 @@ from tqdm import tqdm
 from .._core.checks import check_labels, check_numbers, check_vector, is_dask, number_labels
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
+from .._estimators.inspection import innermost
 from .folds import N_FOLDS, check_splits, copies_of, fit_grouped, make_splits, units_of
 from .result import Evaluation
 from .scores import CROSS_VALIDATED, TRIVIAL, Guesses, Tested, trivial_guess
-from .._plots.inspection import innermost
 
 # %% ../../nbs/source/evaluation/7_evaluate.ipynb #ef318145
 def labels_of(estimator: Any, y: ArrayLike, n_rows: int, is_fitted: bool) -> tuple[Any, Array]:

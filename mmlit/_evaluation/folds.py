@@ -23,8 +23,8 @@ from sklearn.utils.validation import has_fit_parameter
 from .._core.checks import check_count
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
+from .._estimators.inspection import checked
 from .._heldout.folds import copy_groups
-from .._plots.inspection import checked
 
 # %% ../../nbs/source/evaluation/1_folds.ipynb #85732e42
 def copies_of(X: Matrix, labels: Array) -> Array:

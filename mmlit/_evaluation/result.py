@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 from .._core.rows import Matrix
+from .._estimators.inspection import Found
 from .scores import TRIVIAL, Estimate, Guesses, Tested, estimates, interval, score_table
-from .._plots.inspection import Found
 from .._saving.writing import atomic
 
 # %% ../../nbs/source/evaluation/6_result.ipynb #7c8c116d

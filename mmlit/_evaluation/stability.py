@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from .._core.rows import Array, Matrix
+from .._estimators.inspection import Found, before_curve, curve_names, names_of, strengths, values_of
 from .scores import t_quantile
 from .._plots.common import Scale
 from .._plots.curve import nearest_power, rescaled
-from .._plots.inspection import Found, before_curve, curve_names, names_of, strengths, values_of
 
 # %% ../../nbs/source/evaluation/4_stability.ipynb #d1794040
 def jackknife(values: Array, ratio: float) -> tuple[Array, Array, Array]:

@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 from .. import ConvexMappingSVC, GreedyMappingSVC, KernelMixtureSVC, MonotoneSVC, MultiTaskSVC
 from .._core.rows import Matrix, map_values
+from .._estimators.inspection import checked
 from .data import Data, fit_fixed, prepare, stratified_order, with_fair_C
 from .explorer import DEFAULT_C, Explorer, c_controls
 from .panels import CURVE, Panel, column_names, margins, paint_backdrop, paint_points
@@ -26,7 +27,6 @@ from .._mappings.curves import signed_power
 from .._mappings.mappings import Powers, Ramps
 from .._plots.boundary import plane, scores_on
 from .._plots.curve import draw_curve
-from .._plots.inspection import checked
 from ..datasets import make_distorted, true_curve
 
 # %% ../../nbs/source/explore/compare.ipynb #081db74d

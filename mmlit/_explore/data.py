@@ -23,10 +23,10 @@ from .._core.checks import check_count, check_labels, check_matrix
 from .._core.rows import Array, Matrix
 from .._core.training import TrainingSet
 from .._estimators.greedy import GreedyMappingSVC
+from .._estimators.inspection import checked
 from .._mappings.curves import signed_power
 from .._mappings.mappings import Powers, Ramps
 from .._plots.common import Scale
-from .._plots.inspection import checked
 from ..datasets import make_distorted
 
 # %% ../../nbs/source/explore/data.ipynb #8cbbc472

@@ -25,11 +25,11 @@ from PIL import Image
 from sklearn.utils.extmath import randomized_svd, safe_sparse_dot
 
 from .._core.rows import Array
+from .._estimators.inspection import checked
 from .data import Data
 from .._plots.boundary import draw_mapped, draw_points, draw_raw
 from .._plots.common import MARKERS, Scale, colour, plain
 from .._plots.curve import draw_histogram, frame_curves, values_of
-from .._plots.inspection import checked
 
 # %% ../../nbs/source/explore/panels.ipynb #79bc0af9
 CURVE = "#6A1B9A"

@@ -17,8 +17,8 @@ from sklearn.utils.validation import column_or_1d
 
 from .._core.rows import Array, Matrix
 from .._estimators.base import Parts
+from .._estimators.inspection import before_curve, checked, find
 from .common import MARKERS, Scale, axes, colour, plain
-from .inspection import before_curve, checked, find
 
 # %% ../../nbs/source/plots/boundary.ipynb #cdab816c
 def plane(ax: Axes, points: Array, n: int = 100) -> Array:

@@ -19,10 +19,10 @@ from .._core.checks import check_choice
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
 from .._estimators.base import Parts
+from .._estimators.inspection import Found, before_curve, curve_names, find, values_of
 from .._estimators.options import has_common_curve
 from .._mappings.curves import PiecewiseLinear, signed_power
 from .common import COLOURS, PALE, Scale, axes, colour, plain, shortened
-from .inspection import Found, before_curve, curve_names, find, values_of
 
 # %% ../../nbs/source/plots/curve.ipynb #feace164
 Curve = Callable[[Array], Array]

@@ -20,8 +20,8 @@ from sklearn.base import is_classifier
 
 from .._core.checks import check_count
 from .._core.rows import Array, Matrix
+from .._estimators.inspection import centred, find, names_of, strengths
 from .common import COLOURS, PALE, PANELS_ACROSS, Scale, axes, colour, plain, short_labels
-from .inspection import centred, find, names_of, strengths
 
 # %% ../../nbs/source/plots/effects.ipynb #a44a326c
 MOST_ROWS = 60

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from .._core.checks import check_count
 from .._core.rows import Array, Matrix
+from .._estimators.inspection import find, names_of, strengths
 from .common import COLOURS, axes, colour, plain, short_labels
-from .inspection import find, names_of, strengths
 
 # %% ../../nbs/source/plots/features.ipynb #593579d4
 def strongest(strength: Array, n: int) -> list[tuple[int, Array, Array]]:

@@ -15,9 +15,9 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
 from .._core.rows import Array
+from .._estimators.inspection import find
 from .._mappings.mappings import Ramps
 from .common import PALE, Scale, axes, colour
-from .inspection import find
 
 # %% ../../nbs/source/plots/fit.ipynb #e6d57c43
 def draw_matrix(ax: Axes, M: Array, what: str = "mapping") -> AxesImage:
