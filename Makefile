@@ -92,7 +92,7 @@ $(VENV)/.dev: $(METADATA) | $(VENV)/bin/uv
 	@touch $@
 
 $(VENV)/.bench: $(VENV)/.dev
-	@echo "Installing LightGBM"
+	@echo "Installing the benchmarks' rivals"
 	@$(INSTALL) --group bench
 	@touch $@
 

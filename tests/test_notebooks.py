@@ -2,6 +2,7 @@
 
 import json
 import re
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,8 @@ NOTEBOOKS = sorted(path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints"
 MACHINE_PATH = re.compile(
     r"(?<![\w.~/])/(?:home|Users|root|work|tmp|private|var/folders|opt|usr)/[\w.-]+|site-packages|[A-Z]:\\Users"
 )
+HAS_BENCHMARKS = (files("mmlit") / "_bench").is_dir()
+RESULTS_PAGES = ("index.ipynb", "benchmarks/*", "experiments/*")
 MISSING_EXTRA = re.compile(r"No module named '(openpyxl|anndata|h5py|biom|pyarrow|skops|dask|distributed)'")
 
 each_notebook = pytest.mark.parametrize(
@@ -37,6 +40,9 @@ def faults_in_outputs(cells):
 @each_notebook
 def test_notebook_runs_alone(path, tmp_path):
     failure = run_notebook(path, tmp_path)
+    if failure and not HAS_BENCHMARKS and any(map(path.match, RESULTS_PAGES)):
+        assert "ImportError: This notebook needs a checkout" in failure
+        return
     if failure and (extra := MISSING_EXTRA.search(failure)):
         pytest.skip(f"needs the optional package {extra[1]}")
     if failure:

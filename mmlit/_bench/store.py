@@ -21,12 +21,12 @@ from typing import Any
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
-# %% ../../nbs/source/measuring/store.ipynb #301c6c5f
+# %% ../../nbs/source/measuring/store.ipynb #61319fc0
 Record = dict[str, Any]
 
 
 def _path(name: str) -> Path:
-    return Path(os.environ.get("MMLIT_RESULTS") or str(files("mmlit") / "data" / "results"), f"{name}.json")
+    return Path(os.environ.get("MMLIT_RESULTS") or str(files("mmlit") / "_bench" / "results"), f"{name}.json")
 
 
 def _read(name: str) -> Record:
