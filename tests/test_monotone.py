@@ -106,15 +106,15 @@ def test_a_few_patterns_seen_many_times_get_their_frequencies():
     assert_allclose(fit(X, rng.random(4000) < p).predict_proba(X)[:, 1], p, atol=0.05)
 
 
-@pytest.mark.parametrize("how", ["counted", "groups", "splitter"])
+@pytest.mark.parametrize("how", ["expanded", "groups", "splitter"])
 def test_frequencies_survive_counting_and_other_folds(how):
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(4000, 2))
     p = 1 / (1 + np.exp(1 - X @ [2, -1]))
     y = rng.random(4000) < p
     table, weight = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
-    if how == "counted":
-        model = fit(table[:, :2], table[:, 2], weight)
+    if how == "expanded":
+        model = fit(table[:, :2].repeat(weight, axis=0), table[:, 2].repeat(weight))
     else:
         model = fit(X, y, groups=np.arange(4000) // 10) if how == "groups" else fit(X, y, cv=KFold(5))
     assert_allclose(model.predict_proba(X)[:, 1], p, atol=0.05)

@@ -30,7 +30,7 @@ from .._heldout.features import Features
 from .._heldout.folds import stratified_sample
 from .._mappings.mappings import Mappings
 
-# %% ../../nbs/source/dask/matrix.ipynb #55a4dcb7
+# %% ../../nbs/source/dask/matrix.ipynb #b5dac3ba
 @jit
 def _hashes(indptr: Array, indices: Array, bits: Array) -> Array:
     out = np.empty(len(indptr) - 1)
@@ -45,7 +45,7 @@ def _hashes(indptr: Array, indices: Array, bits: Array) -> Array:
 
 
 def fingerprints(X: sp.csr_array) -> Array:
-    """A complex number for each row. They sort as in `merge_rows`, and differ for different rows."""
+    """A complex number for each row. They sort as in `number_patterns`, and differ for different rows."""
     return row_keys(X) + 1j * _hashes(X.indptr, X.indices, np.ascontiguousarray(X.data).view(np.uint64))
 
 # %% ../../nbs/source/dask/matrix.ipynb #0389b4ea
@@ -77,7 +77,7 @@ class RowBlocks:
         chosen = self.select(rows, _itself)
         return sp.vstack(fetch(chosen.parts), format="csr")[np.argsort(np.concatenate(chosen.places))]
 
-# %% ../../nbs/source/dask/matrix.ipynb #1c4bfd20
+# %% ../../nbs/source/dask/matrix.ipynb #4ec71123
 MOST_DRAWN_ROWS = 20_000
 MOST_DRAWN_VALUES = 2**24
 MANY_TO_FETCH = 2**25  # non-zeros
@@ -89,8 +89,7 @@ class ClusterSet(TrainingSet):
 
     @classmethod
     def of(cls, X: RowBlocks, labels: Array, weight: Array, dense: bool = False) -> Self:
-        stand_in = sp.csr_array(X.ranks[:, None], dtype=float)
-        return cls(X, labels, weight, dense, *merge_rows(stand_in, labels, weight))
+        return cls(X, labels, weight, dense, X.ranks, *merge_rows(X.ranks, labels, weight))
 
     def basis(self, mappings: Mappings) -> BlockBasis:
         return BlockBasis(partial(self.X.select, self.rows), mappings)

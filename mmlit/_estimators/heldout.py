@@ -66,7 +66,7 @@ def check_size(training: TrainingSet, planes: int, folds: Folds | None = None) -
             f"{LARGEST_DENSE} numbers. Drop rare columns, merge classes, or lower cv or max_samples."
         )
 
-# %% ../../nbs/source/estimators/heldout.ipynb #b0feed72
+# %% ../../nbs/source/estimators/heldout.ipynb #745694fa
 STOPPED = {
     "max_iter": "reached max_iter while still improving. Raise max_iter or tol.",
     "stalled": "stopped where its line search found no better point, so the curve may not be the best.",
@@ -202,7 +202,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
             return Study(training, target, folds)
         self._check_folds(training.labels[folds.rows], folds)
         return Study(
-            training, target, folds, final_folds(training, folds, rng) if target.needs_folds else None
+            training, target, folds, final_folds(training, plan, folds, rng) if target.needs_folds else None
         )
 
     def _check_folds(self, labels: Array, folds: Folds) -> None:

@@ -6,18 +6,18 @@
 __all__ = ['RANGES', 'MOST_GROUPS', 'COMMON_LABEL', 'is_learned', 'fixed_settings', 'check_kernel', 'given_depth',
            'in_column_order', 'column_groups', 'has_common_curve', 'given_curves', 'split_plan', 'fold_complaint']
 
-# %% ../../nbs/source/estimators/options.ipynb #f0da86a7
+# %% ../../nbs/source/estimators/options.ipynb #478ccfee
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import check_cv
 
 from .._core.checks import number_labels
 from .._core.rows import LARGEST_VALUE, Array
 from .._core.training import TrainingSet
+from .._core.units import Split, given_splits, units_of
 from .._heldout.features import Curve
 from .._heldout.folds import MOST_FOLDS, Folds, Plan, default_plan
 from .._heldout.kernel import Kernel
@@ -126,8 +126,8 @@ def given_curves(curve: Any, n_groups: int) -> list[Curve] | None:
             raise ValueError(f'curve must be "learn", a function, or an exponent of at least 0, got {one!r}.')
     return [one if callable(one) else PowerSum(np.array([float(one)]), np.ones(1)) for one in curves]
 
-# %% ../../nbs/source/estimators/options.ipynb #4b3c6cc9
-def split_plan(cv: Any, training: TrainingSet, n_outputs: int) -> Plan | Iterable[tuple[Array, Array]]:
+# %% ../../nbs/source/estimators/options.ipynb #5650703c
+def split_plan(cv: Any, training: TrainingSet, n_outputs: int) -> Plan | list[Split]:
     if cv is None:
         return default_plan(n_outputs)
     if isinstance(cv, Integral):
@@ -136,7 +136,7 @@ def split_plan(cv: Any, training: TrainingSet, n_outputs: int) -> Plan | Iterabl
                 f"cv must be from 2 to {MOST_FOLDS} folds, a splitter or a list of splits, got {cv}."
             )
         return Plan(int(cv))
-    return check_cv(cv).split(training.X, training.labels, training.groups)
+    return given_splits(cv, training.X, training.labels, training.groups, units_of(training), MOST_FOLDS)
 
 # %% ../../nbs/source/estimators/options.ipynb #05ac0740
 def fold_complaint(classes: Array, labels: Array, folds: Folds) -> str | None:

@@ -6,7 +6,7 @@
 __all__ = ['N_FOLDS', 'Split', 'copies_of', 'units_of', 'parts_any', 'split_units', 'TooFewSamples', 'make_splits',
            'check_splits', 'fit_grouped']
 
-# %% ../../nbs/source/evaluation/1_folds.ipynb #938c776a
+# %% ../../nbs/source/evaluation/1_folds.ipynb #bb9c865a
 import warnings
 from typing import Any
 
@@ -22,11 +22,11 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._core.checks import check_count
 from .._core.rows import Array, Matrix
+from .._core.units import find_units
 from .._core.warn import warn
 from .._estimators.inspection import checked
-from .._heldout.folds import copy_groups
 
-# %% ../../nbs/source/evaluation/1_folds.ipynb #85732e42
+# %% ../../nbs/source/evaluation/1_folds.ipynb #f98f0bdd
 def copies_of(X: Matrix, labels: Array) -> Array:
     """A number for each row, shared by its copies."""
     try:
@@ -34,8 +34,7 @@ def copies_of(X: Matrix, labels: Array) -> Array:
     except (TypeError, ValueError):
         hashes = pd.util.hash_pandas_object(pd.DataFrame(X).astype(str), index=False)
         numbers = sp.csr_array(pd.factorize(hashes)[0][:, None] + 1.0)
-    copies = copy_groups(numbers, labels)
-    return np.arange(len(labels)) if copies is None else copies
+    return find_units(numbers)
 
 # %% ../../nbs/source/evaluation/1_folds.ipynb #098220ef
 N_FOLDS = 5

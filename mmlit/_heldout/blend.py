@@ -72,7 +72,7 @@ def fold_scores(Z: sp.csr_array, Y: Array, ridge: float, folds: Folds, keys: Arr
     list(team(score, range(folds.held.shape[1])))
     return scores
 
-# %% ../../nbs/3_monotone/16_blend.ipynb #dd359f8f
+# %% ../../nbs/3_monotone/16_blend.ipynb #978786df
 def expand(kernel: Kernel, study: Study, landmarks: Array, team: Team) -> tuple[sp.csr_array, Array]:
     """Train on all the rows. Return the mapped rows that have a coefficient, and α."""
     training, target, folds, _ = study
@@ -110,7 +110,9 @@ def add_kernel(
     kernel, n_parameters = (given, 0.0) if given else learn_kernel(X, tuned, study, rng, team, step)
     if scored:
         enough = len(labels) if study.final else ENOUGH_SCORES
-        n_folds = 1 + np.searchsorted(np.count_nonzero(folds.held, axis=0).cumsum(), enough)
+        n_folds = 1 + np.searchsorted(
+            np.cumsum([len(set(folds.units[own > 0])) for own in folds.held.T]), enough
+        )
         few = replace(folds, train=folds.train[:, :n_folds], held=folds.held[:, :n_folds])
         loss = target.loss(labels, few)
         first = linear[loss.pairs[:2]].T

@@ -63,14 +63,13 @@ class Tuned:
     outcome: Outcome
     flattened: Array  # the columns that vary, and that the learned curve makes constant
 
-# %% ../../nbs/3_monotone/11_fitting.ipynb #00d8e723
+# %% ../../nbs/3_monotone/11_fitting.ipynb #5cd9cbdb
 def curve_family(request: Request, studies: Sequence[Study], Xs: Sequence[sp.csr_array]) -> CurveFamily:
     """The curves to search among, for the rows `Xs` of each study."""
-    seen = []
-    for X, study in zip(Xs, studies, strict=True):
-        everyone = np.arange(X.shape[0])
-        weight = study.folds.weight
-        seen.append(TrainingSet(X, 0 * everyone, weight, False, everyone, weight, everyone))
+    seen = [
+        TrainingSet.of(X, np.zeros(X.shape[0], int), study.folds.weight)
+        for X, study in zip(Xs, studies, strict=True)
+    ]
     group_of = request.group_of
     if group_of is None and isinstance(request.knots, int) and len({X.shape[1] for X in Xs}) == 1:
         group_of = columns_apart(sp.vstack([some_rows(X) for X in Xs], "csr"))

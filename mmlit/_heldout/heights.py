@@ -161,7 +161,7 @@ class KernelLoss:
         d_theta = self.prior.pullback(self.located.pullback(d_z) * heights, d_log_ridge)
         return value + theta @ theta / 2, d_theta + theta
 
-# %% ../../nbs/3_monotone/15_heights.ipynb #743c86dd
+# %% ../../nbs/3_monotone/15_heights.ipynb #58365357
 TALL = 3  # rows for each column
 BUDGET = {True: (1000, 14), False: (500, 6)}  # rows and evaluations, for tall data and for wide
 MOST_COLUMNS = 20_000
@@ -181,7 +181,7 @@ def learn_kernel(
     prior = HeightPrior(V, folds.weight, tall)
     labels = training.labels[folds.rows]
     rows, factor = stratified_sample(labels, n_rows, rng)
-    groups = None if training.groups is None else training.groups[folds.rows[rows]]
+    groups = folds.units[rows] if len(np.unique(folds.units[rows])) < len(rows) else None
     objective = KernelLoss(V[rows], labels[rows], folds.weight[rows] * factor, groups, target, prior)
     tried: list[tuple[float, Array]] = []
 
