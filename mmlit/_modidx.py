@@ -1071,6 +1071,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                        'mmlit._heldout.search.TaskLoss.settings': ( '3_monotone/search.html#taskloss.settings',
                                                                                     'mmlit/_heldout/search.py'),
                                        'mmlit._heldout.search.attempt': ('3_monotone/search.html#attempt', 'mmlit/_heldout/search.py'),
+                                       'mmlit._heldout.search.descend': ('3_monotone/search.html#descend', 'mmlit/_heldout/search.py'),
                                        'mmlit._heldout.search.is_flat': ('3_monotone/search.html#is_flat', 'mmlit/_heldout/search.py'),
                                        'mmlit._heldout.search.search': ('3_monotone/search.html#search', 'mmlit/_heldout/search.py'),
                                        'mmlit._heldout.search.tallness': ('3_monotone/search.html#tallness', 'mmlit/_heldout/search.py')},

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PRIORS', 'CURVE_EXPONENT', 'LOG_C_RANGE', 'BOX', 'NEGLIGIBLE', 'OVERSHOOT', 'LEAST_EVALUATIONS', 'MOST_LINE_STEPS',
-           'Prior', 'tallness', 'TaskLoss', 'Point', 'Objective', 'Search', 'is_flat', 'attempt', 'search']
+           'Prior', 'tallness', 'TaskLoss', 'Point', 'Objective', 'Search', 'is_flat', 'attempt', 'descend', 'search']
 
 # %% ../../nbs/3_monotone/10_search.ipynb #5dd320bd
 from collections.abc import Callable, Mapping, Sequence
@@ -131,7 +131,7 @@ class Objective:
         value = sum(result.loss for result in results) + theta @ theta / 2
         return Point(theta.copy(), float(value), gradient, results)
 
-# %% ../../nbs/3_monotone/10_search.ipynb #1efb8240
+# %% ../../nbs/3_monotone/10_search.ipynb #5a574769
 BOX = 6  # standard deviations
 NEGLIGIBLE = 0.05  # nats
 OVERSHOOT = 5  # a rise of this many tolerances is a step too long, and not a flat minimum
@@ -161,35 +161,60 @@ def attempt(objective: Objective, theta: Array, best: Point) -> Point:
     return Point(theta.copy(), best.objective + step @ step / 2, step, [])
 
 
+def descend(
+    function: Callable[[Array], tuple[float, Array]],
+    size: int,
+    stop: Callable[[list[float]], bool],
+    **options: Any,
+) -> tuple[Array, bool]:
+    """Run L-BFGS-B from θ = 0 until it ends, or `stop` accepts the values. Return the best θ, and if it stalled."""
+    values: list[float] = []
+    thetas: list[Array] = []
+
+    def evaluate(theta: Array) -> tuple[float, Array]:
+        value, gradient = function(theta)
+        values.append(value)
+        thetas.append(theta.copy())
+        if stop(values):
+            raise StopIteration
+        return value, gradient
+
+    stalled = False
+    with suppress(StopIteration):
+        bounds = options.pop("bounds", None)
+        stalled = not minimize(
+            evaluate, np.zeros(size), jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).success
+    return thetas[np.argmin(values)], stalled
+
+
 def search(objective: Objective, tol: float, max_iter: int, step: Callable[[], Any] | None = None) -> Search:
     """Minimise the objective from θ = 0, in at most `max_iter` evaluations. Each of them calls `step`."""
     best = objective(np.zeros(objective.size))
     scale = max(1.0, float(np.linalg.norm(best.gradient)))
     status: Status = "converged"
     n_rows = sum(task.folds.weight.sum() for task in objective.tasks)
-    values: list[float] = []
     history: list[dict[str, Any]] = []
 
     def evaluate(theta: Array) -> tuple[float, Array]:
-        nonlocal best, status
+        nonlocal best
         point = attempt(objective, theta, best) if history else best
         best = point if point.objective < best.objective else best
-        values.append(point.objective)
         history.append({"iteration": len(history) + 1, "objective": best.objective})
         if isinstance(objective.family, CurveFamily) and objective.family.common:
             history[-1]["mixture"] = np.diff(objective.family.curves(objective.split(theta)[0])[0].values)
         if step is not None:
             step()
-        if len(history) >= LEAST_EVALUATIONS and is_flat(history[-3]["objective"], values[-2:], tol, n_rows):
-            raise StopIteration
-        if len(history) >= max_iter and best.gradient.any():
-            status = "max_iter"
-            raise StopIteration
         return point.objective / scale, point.gradient / scale
 
-    with suppress(StopIteration):
-        bounds = [(-BOX, BOX)] * objective.size
-        options = {"maxls": MOST_LINE_STEPS}
-        ended = minimize(evaluate, best.theta, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-        status = "converged" if ended.success else "stalled"
-    return Search(best, history, status)
+    def stop(values: list[float]) -> bool:
+        nonlocal status
+        latest = [scale * value for value in values[-2:]]
+        if len(values) >= LEAST_EVALUATIONS and is_flat(history[-3]["objective"], latest, tol, n_rows):
+            return True
+        status = "max_iter" if len(values) >= max_iter and best.gradient.any() else status
+        return status == "max_iter"
+
+    bounds = [(-BOX, BOX)] * objective.size
+    _, stalled = descend(evaluate, objective.size, stop, bounds=bounds, maxls=MOST_LINE_STEPS)
+    return Search(best, history, "stalled" if stalled else status)
