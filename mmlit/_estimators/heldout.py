@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STOPPED', 'check_size', 'MonotoneModel']
 
-# %% ../../nbs/source/estimators/heldout.ipynb #0c804272
+# %% ../../nbs/source/estimators/heldout.ipynb #268de6b7
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -27,6 +27,7 @@ from .._core.rows import LARGEST_DENSE, Array, Matrix, like_input
 from .._core.team import Team
 from .._core.training import TrainingSet
 from .._core.warn import warn
+from . import explanation
 from .base import MappingEstimator, Parts, lazy_on_dask
 from mmlit._estimators.options import (
     COMMON_LABEL,
@@ -66,7 +67,7 @@ def check_size(training: TrainingSet, planes: int, folds: Folds | None = None) -
             f"{LARGEST_DENSE} numbers. Drop rare columns, merge classes, or lower cv or max_samples."
         )
 
-# %% ../../nbs/source/estimators/heldout.ipynb #745694fa
+# %% ../../nbs/source/estimators/heldout.ipynb #34f7a4dc
 STOPPED = {
     "max_iter": "reached max_iter while still improving. Raise max_iter or tol.",
     "stalled": "stopped where its line search found no better point, so the curve may not be the best.",
@@ -296,25 +297,27 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
             transformed feature rises by one standard deviation. For regression the two classes are "lower" and
             "higher", and the effect is in the unit of the target.
         """
-        check_is_fitted(self, "coef_")
-        check_count("n", n)
-        names = self.get_feature_names_out() if feature_names is None else np.asarray(feature_names)
-        if names.shape != self.feature_sd_.shape:
-            raise ValueError(
-                f"feature_names must name {len(self.feature_sd_)} columns, got shape {names.shape}."
-            )
-        coef = (
-            np.vstack([-self.coef_, self.coef_])
-            if len(self.coef_) == 1
-            else self.coef_ - self.coef_.mean(axis=0)
-        )
-        rows = [
-            (label, names[d], effects[d])
-            for label, effects in zip(np.asarray(self._sides()), coef * self.feature_sd_, strict=True)
-            for d in np.argsort(-effects, kind="stable")[:n]
-            if effects[d] > 0
-        ]
-        return pd.DataFrame(rows, columns=["class", "feature", "effect"])
+        return explanation.strongest_features(self, n, feature_names)
+
+    def strongest_interactions(self, n: int = 10, *, feature_names: ArrayLike | None = None) -> pd.DataFrame:
+        """Return the pairs of columns whose joint effect differs most from the sum of their own effects.
+
+        Only a kernel lets columns interact, so without one the table is empty.
+
+        Parameters
+        ----------
+        n : int, default=10
+            The most pairs to list.
+        feature_names : array-like of shape (n_features,), default=None
+            As for `strongest_features`.
+
+        Returns
+        -------
+        DataFrame
+            The columns are "first", "second" and "effect": the standard deviation of the pair's Shapley
+            interaction index over training rows, on the scale of `explain`.
+        """
+        return explanation.strongest_interactions(self, n, feature_names)
 
     @property
     def curves_(self) -> list[Any]:
