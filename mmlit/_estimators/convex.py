@@ -51,14 +51,15 @@ class MatrixMixtureSVC(PaperSVC):
         arrays = {"weights_": (self.weights_, shape)}
         return replace(super()._parts(), arrays=arrays, certified=True, curve_share=self.curve_share_)
 
-# %% ../../nbs/source/estimators/convex.ipynb #038b922b
+# %% ../../nbs/source/estimators/convex.ipynb #6c4fec45
 class ConvexMappingSVC(MatrixMixtureSVC):
     """The convex relaxation: an SVM with a learned matrix mixture of mappings.
 
     Parameters
     ----------
-    mappings : Ramps, Powers or list, default=None
+    mappings : Ramps, Powers, list or dict, default=None
         The base mappings; None means `Ramps()`. A list holds callables or transformers of equal output width.
+        A dict gives them names.
     C : float or "learn", default=1.0
         The weight of the hinge loss against half the squared nuclear norm of W.
         "learn" chooses it on five held-out folds, and then fits all rows.
@@ -84,6 +85,9 @@ class ConvexMappingSVC(MatrixMixtureSVC):
         The model W and b; the score of a sample is ⟨W, Φ⟩ + b.
     objective_, lower_bound_ : float
         The primal value of the model, and a proven lower bound. The optimum at `C_` lies between them.
+        They are not comparable with the objective of `GreedyMappingSVC`, even if M has rank one: here the mixture
+        has length 1, and there it sums to 1, so the same classifier pays a penalty up to J times as large there.
+        To judge a greedy fit, use its `solver="global"`.
     curve_, curve_share_ : callable and float
         One curve that summarises M, and the fraction of its trace along that curve. Predictions use all of M.
     C_, n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
@@ -125,14 +129,15 @@ class ConvexMappingSVC(MatrixMixtureSVC):
     def _curve_weights(self) -> Array:
         return leading_mixture(self.mixture_matrix_)
 
-# %% ../../nbs/source/estimators/convex.ipynb #0f3e3f91
+# %% ../../nbs/source/estimators/convex.ipynb #d9be73c5
 class KernelMixtureSVC(MatrixMixtureSVC):
     """Multiple kernel learning: an SVM on the best mixture of the mappings' kernels.
 
     Parameters
     ----------
-    mappings : Ramps, Powers or list, default=None
+    mappings : Ramps, Powers, list or dict, default=None
         The base mappings; None means `Ramps()`. A list holds callables or transformers of any output widths.
+        A dict gives them names.
     C : float or "learn", default=1.0
         The weight of the hinge loss against half the squared sum of the mappings' weight norms.
         "learn" chooses it on five held-out folds, and then fits all rows.

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CONVEX_START_TOL', 'first_mixture', 'GreedyMappingSVC']
 
-# %% ../../nbs/source/estimators/greedy.ipynb #185a2332
+# %% ../../nbs/source/estimators/greedy.ipynb #ed871d06
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -22,6 +22,7 @@ from .._core.rows import Array, Matrix, like_input
 from .base import Parts, lazy_on_dask
 from .paper import PaperSVC
 from .._mappings.mappings import Mappings, Ramps
+from .._solvers.branch_and_bound import solve_global
 from .._solvers.certificate import leading_mixture
 from .._solvers.greedy import solve_alternating
 from .._solvers.greedy_descent import solve_greedy
@@ -48,27 +49,31 @@ def first_mixture(init: Any, problem: Problem, mappings: Mappings, rng: np.rando
     }
     return check_choice("init", init, starts)() if isinstance(init, str) else init
 
-# %% ../../nbs/source/estimators/greedy.ipynb #1985703b
+# %% ../../nbs/source/estimators/greedy.ipynb #ebd63829
 class GreedyMappingSVC(TransformerMixin, PaperSVC):
     """A linear SVM on a learned mixture of mappings, by default a monotone curve.
 
     Parameters
     ----------
-    mappings : Ramps, Powers or list, default=None
+    mappings : Ramps, Powers, list or dict, default=None
         The base mappings; None means `Ramps()`. A list holds callables or transformers of equal output width.
+        A dict gives them names.
     C : float or "learn", default=1.0
         The weight of the hinge loss against ½‖w‖², as in scikit-learn's `SVC`.
         "learn" chooses it on five held-out folds, and then fits all rows.
-    solver : {"gradient", "alternating"}, default="gradient"
-        Descent on the SVM's optimal value, or the paper's alternation of an SVM and a linear program.
+    solver : {"gradient", "alternating", "global"}, default="gradient"
+        Descent on the SVM's optimal value, or the paper's alternation of an SVM and a linear program. Both find
+        a local minimum. "global" finds the lowest and proves it, by branch and bound. Its cost grows
+        exponentially with the number of mappings, so begin with `Ramps(5)` and `tol=0.01`.
     init : {"uniform", "identity", "random", "convex"} or array of shape (J,), default="uniform"
         The first mixture.
     n_restarts : int, default=0
-        Further fits from random mixtures. The one with the lowest objective is kept.
+        Further fits from random mixtures. The one with the lowest objective is kept. Not for "global".
     tol : float, default=1e-3
-        Stop when the relative gain still to be had is below this.
+        Stop when the relative gain still to be had is below this. For "global" it is the gap between
+        `objective_` and `lower_bound_`, relative to `objective_`.
     max_iter : int, default=1000
-        The most mixtures to try from each start.
+        The most mixtures to try from each start, or for "global" the most nodes.
     random_state : int or RandomState, default=None
         Seeds the random starts. Nothing else is random.
     class_weight : dict or "balanced", default=None
@@ -89,8 +94,13 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
         The hyperplanes, which act on `transform(X)`.
     C_ : float
         The C of the fit, given or learned.
-    objective_, n_iter_, history_
-        The primal value of the model, the number of mixtures tried, and a dict for each of them.
+    objective_ : float
+        The primal value of the model. It is not comparable with that of `ConvexMappingSVC`: here the mixture
+        sums to 1, and there it has length 1, so the same classifier pays a penalty up to J times as large here.
+    lower_bound_ : float
+        Only with `solver="global"`: no mixture has a lower objective at `C_`. It holds even if the search stops short.
+    n_iter_, history_
+        The number of mixtures or nodes tried, and a dict for each of them.
     classes_, mappings_, n_features_in_, feature_names_in_
         The labels, the fitted mappings, and the columns seen in training.
     """
@@ -123,17 +133,19 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
         self.verbose = verbose
 
     def _solver(self) -> Callable[..., Solution]:
-        return check_choice(
-            "solver", self.solver, {"gradient": solve_greedy, "alternating": solve_alternating}
-        )
+        solvers = {"gradient": solve_greedy, "alternating": solve_alternating, "global": solve_global}
+        return check_choice("solver", self.solver, solvers)
 
     def _solve_roughly(self, problem: Problem, mappings: Mappings, tol: float) -> Solution:
         start = first_mixture(self.init, problem, mappings, check_random_state(self.random_state))
-        return self._solver()(problem, start=start, tol=tol)
+        solve = solve_greedy if self.solver == "global" else self._solver()
+        return solve(problem, start=start, tol=tol)
 
     def _solve(self, problem: Problem, mappings: Mappings, callback: Callback) -> Solution:
         solve = partial(self._solver(), problem, tol=self.tol, max_iter=self.max_iter, callback=callback)
         check_count("n_restarts", self.n_restarts, least=0)
+        if self.n_restarts and self.solver == "global":
+            raise ValueError('solver="global" searches all mixtures, so it takes no n_restarts.')
         rng = check_random_state(self.random_state)
         inits = [self.init] + ["random"] * self.n_restarts
         runs = (solve(start=first_mixture(init, problem, mappings, rng)) for init in inits)
@@ -143,6 +155,8 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
         self.coef_ = weights
         self.mixture_ = solution.mixture
         self.mixture_matrix_ = np.outer(self.mixture_, self.mixture_)
+        if self.solver == "global":
+            self.lower_bound_ = solution.lower_bound
 
     def _curve_weights(self) -> Array:
         return self.mixture_

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['per_task', 'in_task', 'MultiTaskSVC']
 
-# %% ../../nbs/source/estimators/multitask.ipynb #99ac1e89
+# %% ../../nbs/source/estimators/multitask.ipynb #56b1f53f
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._core.rows import Array, Matrix
@@ -38,7 +39,7 @@ def in_task(t: int, method: Any, *args: Any, **options: Any) -> Any:
     except ValueError as error:
         raise ValueError(f"Task {t}: {error}") from error
 
-# %% ../../nbs/source/estimators/multitask.ipynb #9807fce0
+# %% ../../nbs/source/estimators/multitask.ipynb #9450262e
 class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
     """Fit one model for each task, all with the same learned mapping.
 
@@ -51,8 +52,11 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
     ----------
     estimators_ : list
         A fitted model for each task, which can be used on its own.
-    C_, objective_, lower_bound_, mixture_, mixture_matrix_, curve_, n_iter_, history_
+    objective_, lower_bound_, mixture_, mixture_matrix_, curve_, n_iter_, history_
         Those of the joint model, where `estimator` has them.
+    C_ : float
+        The first task's C. The paper's estimators use it for all tasks. `MonotoneSVC` and `MonotoneSVR` give
+        each task its own, which is `estimators_[t].C_`.
     """
 
     _JOINT = (
@@ -124,6 +128,11 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
     def decision_function(self, X: Sequence[Matrix]) -> list[Array]:
         """Return each task's scores, given one matrix for each task."""
         return self._each("decision_function", X=X)
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Sequence[Matrix]) -> list[Array]:
+        """Return each task's probabilities, in the order of its own `classes_`. Only if `estimator` has them."""
+        return self._each("predict_proba", X=X)
 
     def score(self, X: Sequence[Matrix], y: Sequence[ArrayLike]) -> float:
         """Return the mean of the tasks' accuracies, or of their R²."""

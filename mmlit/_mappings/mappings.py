@@ -24,7 +24,7 @@ from .curves import PiecewiseLinear, PowerSum, ramp_curve, signed_power
 from .knots import check_knots, choose_knots, column_ranges, value_masses, warn_if_flattened
 from .ramps import RampBasis
 
-# %% ../../nbs/source/estimators/mappings.ipynb #67514f2e
+# %% ../../nbs/source/estimators/mappings.ipynb #3ca74b85
 class Mappings(BaseEstimator, ABC):
     """A family of base mappings."""
 
@@ -43,6 +43,10 @@ class Mappings(BaseEstimator, ABC):
     @abstractmethod
     def _curve(self, mixture: Array) -> Callable[[Array], Array] | None:
         """The mixture as a function of one value, or None if the mappings are not elementwise."""
+
+    def _names(self) -> list[str] | None:
+        """The names that the user gave the mappings, if any."""
+        return None
 
     def _mix(self, X: sp.csr_array, mixture: Array) -> sp.csr_array:
         """The mixed features of the rows of `X`."""

@@ -29,7 +29,7 @@ def draw_matrix(ax: Axes, M: Array, what: str = "mapping") -> AxesImage:
         axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     return image
 
-# %% ../../nbs/source/plots/fit.ipynb #83246e56
+# %% ../../nbs/source/plots/fit.ipynb #b65f2bc6
 def plot_mixture(model: Any, *, ax: Any = None) -> tuple[Axes, Axes]:
     """Plot the mixture matrix M as a heat map, beside its eigenvalues.
 
@@ -51,6 +51,9 @@ def plot_mixture(model: Any, *, ax: Any = None) -> tuple[Axes, Axes]:
         raise ValueError(f"{type(model).__name__} has no mixture matrix. plot_curve shows what it learned.")
     left, right = axes(ax, 2, (8, 3.4))
     image = draw_matrix(left, M, "ramp" if isinstance(parts.mappings, Ramps) else "mapping")
+    if names := parts.mappings._names():
+        left.set_xticks(range(1, len(M) + 1), names, rotation=30, ha="right", rotation_mode="anchor")
+        left.set_yticks(range(1, len(M) + 1), names)
     left.figure.colorbar(image, ax=left, label="entry of M")
     left.set_title("Mixture matrix M")
     shares = np.maximum(np.linalg.eigvalsh(M)[::-1], 0) / (np.trace(M) or 1)
@@ -79,7 +82,7 @@ def draw_history(ax: Axes, history: Sequence[dict[str, Any]]) -> None:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="iteration", ylabel="objective")
 
-# %% ../../nbs/source/plots/fit.ipynb #5b40dd65
+# %% ../../nbs/source/plots/fit.ipynb #2f0b8994
 def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
     """Plot the objective against the iterations, with the lower bound where the solver proves one.
 
@@ -99,7 +102,7 @@ def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
         raise ValueError(f"This {type(model).__name__} had nothing to search for, so it has no history.")
     (ax,) = axes(ax, 1, (6.4, 3.4))
     draw_history(ax, model.history_)
-    if model._parts().certified:
+    if "lower_bound" in model.history_[0]:
         ax.set_title(f"Final relative gap {1 - model.lower_bound_ / model.objective_:.2g}")
         ax.legend(frameon=False)
     elif model._parts().calibrated:

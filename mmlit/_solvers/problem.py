@@ -92,7 +92,7 @@ def gram(matrices: Sequence[Array]) -> Array:
     """The Gram matrix AᵀA, for the matrix A that stacks `matrices` on top of each other."""
     return np.sum([A.T @ A for A in matrices], axis=0)
 
-# %% ../../nbs/1_paper/05_problem.ipynb #9f2183d6
+# %% ../../nbs/1_paper/05_problem.ipynb #49e81286
 Callback: TypeAlias = Callable[[dict[str, Any]], bool | None]
 
 
@@ -103,17 +103,17 @@ class Solution:
     Attributes
     ----------
     weights : list of ndarray
-        For each task, W of shape (D, J); from the greedy solvers, w of shape (D,).
+        For each task, W of shape (D, J); from the greedy and global solvers, w of shape (D,).
     intercepts : ndarray of shape (n_tasks,)
     mixture : ndarray
-        M of shape (J, J); from the greedy solvers, m of shape (J,).
+        M of shape (J, J); from the greedy and global solvers, m of shape (J,).
     objective : float
         The primal value of this model, and so an upper bound on the optimum.
     lower_bound : float
         A proven lower bound on the optimum. The greedy solvers prove none, and give 0.
     history : list of dict
         After each iteration: its number as "iteration", the best "objective" so far, the "mixture" that it
-        tried, and from the convex solvers the best "lower_bound" so far.
+        tried, and from the convex and global solvers the best "lower_bound" so far.
     status : {"converged", "max_iter", "stalled", "callback"}
         Why the solver stopped. "stalled" means that rounding errors kept it from reaching `tol`.
     """
@@ -131,7 +131,7 @@ class Solution:
         """The distance between the bounds, relative to the objective."""
         return (self.objective - self.lower_bound) / self.objective
 
-# %% ../../nbs/1_paper/05_problem.ipynb #91f96b7f
+# %% ../../nbs/1_paper/05_problem.ipynb #8141254f
 class Model(NamedTuple):
     """A feasible point of the primal, and its value."""
 
@@ -168,7 +168,7 @@ class Record:
     def end_iteration(self, mixture: Array, converged: bool = False) -> None:
         iteration = len(self.history) + 1
         entry: dict[str, Any] = {"iteration": iteration, "objective": self.objective, "mixture": mixture}
-        if mixture.ndim == 2:
+        if mixture.ndim == 2 or self.lower_bound > 0:
             entry["lower_bound"] = self.lower_bound
         self.history.append(entry)
         interrupted = self.callback is not None and self.callback(entry)
