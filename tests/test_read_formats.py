@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ import pytest
 import scipy.sparse as sp
 from scipy.io import arff
 
-from mmlit import align, read_table
+from mmlit import TableWarning, align, read_table
+from mmlit._io.labels import metadata_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmlit.TableWarning")
 
@@ -327,3 +329,72 @@ def test_a_frames_index_is_never_a_feature():
     )
     assert table.feature_names.tolist() == ["x"] and table.sample_ids.tolist() == ["7", "3", "5"]
     assert table.metadata["ward"].tolist() == [1, 1, 2]
+
+
+MODEL = SimpleNamespace(feature_names_in_=["h", "new", "f"])
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_align_gives_a_frame_back_with_its_types(library):
+    frame = pytest.importorskip(library).DataFrame({"f": ["x", "y"], "g": [0, 2], "h": [9, 1]})
+    with pytest.raises(ValueError, match="lacks 1 .*'new'"):
+        align(frame, MODEL)
+    aligned = align(frame, MODEL, fill_missing=True)
+    assert type(aligned) is type(frame) and list(aligned.columns) == MODEL.feature_names_in_
+    assert (
+        aligned.to_numpy().tolist() == [[9, 0, "x"], [1, 0, "y"]] and aligned["h"].dtype == frame["h"].dtype
+    )
+
+
+def test_align_takes_a_frames_numbered_or_repeated_columns_in_order():
+    with pytest.warns(TableWarning, match="taken in order"):
+        assert align(pd.DataFrame(COUNTS, list("AB")), MODEL).loc["B"].to_dict() == {"h": 7, "new": 2, "f": 1}
+    frame = pd.DataFrame(COUNTS, columns=list("fgf"))
+    with pytest.warns(TableWarning, match="order of appearance"):
+        assert align(frame, read_table(frame)).to_numpy().tolist() == COUNTS
+    with pytest.raises(TypeError, match="not a ndarray"):
+        align(np.array(COUNTS), MODEL)
+
+
+@pytest.mark.parametrize("matrix", [np.array, sp.csc_matrix])
+@pytest.mark.parametrize("is_backed", [False, True])
+def test_align_gives_an_anndata_back_whole(matrix, is_backed, tmp_path):
+    anndata = pytest.importorskip("anndata")
+    obs, var = (pd.DataFrame(index=pd.Index(list(names), dtype=object)) for names in ("AB", "fgh"))
+    data = anndata.AnnData(matrix(COUNTS), obs.assign(age=[61, 47]), var.assign(length=[3, 4, 5]))
+    assert read_table(data).notes == []
+    data.layers["twice"], data.obsm["place"], data.raw = 2 * data.X, np.eye(2), data
+    if is_backed:
+        data.write_h5ad(tmp_path / "cells.h5ad")
+        data = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")
+    aligned = align(data, MODEL, fill_missing=True)
+    assert aligned.to_df().to_dict("list") == {"h": [9, 1], "new": [0, 0], "f": [5, 7]}
+    assert aligned.to_df("twice").equals(2 * aligned.to_df()) and sp.issparse(aligned.X) == (
+        matrix != np.array
+    )
+    assert aligned.var["found"].tolist() == [True, False, True] and aligned.var.loc["h", "length"] == 5
+    assert aligned.obs.equals(data.obs) and aligned.obsm["place"].trace() == 2 and aligned.raw.shape == (2, 3)
+    assert data.var_names.tolist() == list("fgh")
+    aligned.write_h5ad(tmp_path / "aligned.h5ad")
+
+
+def test_dates_and_durations_are_metadata():
+    frame = pd.DataFrame(COUNTS, list("AB"), list("fgh"))
+    frame = frame.assign(
+        stay=pd.to_timedelta([1.5, None], unit="D"), day=pd.to_datetime(["2020-01-02", None])
+    )
+    assert_is_the_counts(table := read_table(frame))
+    assert table.metadata["stay"].tolist()[0] == "1 days 12:00:00" and table.metadata.loc["B"].isna().all()
+
+
+def test_text_columns_and_covariates_follow_the_samples(write):
+    data = write("id|patient_id|sex|site|f\nA|p1|m|x|5\nC|p1|m|x|6\nB|p2|f|y|7\n")
+    labels = write("id|Age|bmi|y\nB|47|n.d.|well\nA|61|22.5|ill\n", "labels")
+    table = read_table(data, label="y", label_file=labels, exclude="site")
+    assert table.metadata.attrs["text"] == ["sex"]
+    assert metadata_columns(table, ["sex", "age"]).to_dict("list") == {"sex": ["m", "f"], "age": [61, 47]}
+    assert metadata_columns(table, ["age"], as_text=["age"])["age"].tolist() == ["61", "47"]
+    with pytest.raises(ValueError, match="'bmi' holds numbers, but also 'n.d.' for 'B'"):
+        metadata_columns(table, ["bmi"])
+    one = read_table(write("sex|f\nm|5\n"), like=SimpleNamespace(feature_names_in_=["f", "sex"]))
+    assert one.metadata["sex"].tolist() == ["m"]

@@ -5,16 +5,18 @@
 # %% auto #0
 __all__ = ['expected_names', 'align']
 
-# %% ../../nbs/source/reader/14_align.ipynb #54ed7717
+# %% ../../nbs/source/reader/14_align.ipynb #25e25993
 import re
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
-from .names import match
-from .table import Table, report, with_names
+from .names import make_unique, match, repeats
+from .table import Table, frame, make_table, report, with_names
 from .text import check_size, some
 
 # %% ../../nbs/source/reader/14_align.ipynb #419c181f
@@ -39,7 +41,7 @@ def _check_base(table: Table, wanted: list[str]) -> None:
             f"one with exclude={'0' if ours == 'zero' else names[-1]!r}"
         )
 
-# %% ../../nbs/source/reader/14_align.ipynb #abbe8975
+# %% ../../nbs/source/reader/14_align.ipynb #a162136b
 def _check_versions(absent: list[str], names: list[str]) -> None:
     version = re.compile(r"^(ENS[A-Z]+\d+)\.\d+")
     ours = {version.sub(r"\1", name): name for name in names}
@@ -50,9 +52,17 @@ def _check_versions(absent: list[str], names: list[str]) -> None:
         )
 
 
-def _by_name(table: Table, wanted: list[str], fill_missing: bool) -> tuple[np.ndarray, str, str]:
+def _find_columns(table: Table, wanted: list[str], fill_missing: bool) -> tuple[np.ndarray, str, str]:
     "Each wanted feature's column or -1; the overlap in words; and what was changed or assumed."
     names = table.feature_names.tolist()
+    if table.feature_metadata.attrs.get("numbered"):
+        if len(names) != len(wanted):
+            raise ValueError(
+                f"the table has no feature names, and {len(names):,} columns where the model has "
+                f"{len(wanted):,}; name them, or leave out any others with exclude="
+            )
+        return np.arange(len(names)), "", "The table has no feature names, so its columns are taken in order."
+    _check_base(table, wanted)
     source = np.array(match(wanted, names))
     absent = [name for name, j in zip(wanted, source, strict=True) if j < 0]
     n_found = len(wanted) - len(absent)
@@ -77,7 +87,7 @@ def _by_name(table: Table, wanted: list[str], fill_missing: bool) -> tuple[np.nd
     found = f"Found {n_found:,} of the model's {len(wanted):,} features ({percent:g}%)."
     return source, found, "".join(f" {verb}, {len(x):,}: {some(x, 3)}." for verb, x in changes.items() if x)
 
-# %% ../../nbs/source/reader/14_align.ipynb #fdcd7b8f
+# %% ../../nbs/source/reader/14_align.ipynb #ed361691
 def _take_columns(X: Any, source: np.ndarray) -> Any:
     "Column `source[j]` of X as column j, or zeros where that is -1."
     found = np.flatnonzero(source >= 0)
@@ -86,57 +96,66 @@ def _take_columns(X: Any, source: np.ndarray) -> Any:
         wide = sp.csr_matrix((part.data, found[part.indices], part.indptr), shape=(X.shape[0], len(source)))
         return wide.sorted_indices()
     check_size(X.shape[0] * len(source), "cells")
-    values = np.zeros((X.shape[0], len(source)))
+    values = np.zeros((X.shape[0], len(source)), X.dtype)
     values[:, found] = np.asarray(X)[:, source[found]]
     return values
 
-# %% ../../nbs/source/reader/14_align.ipynb #78908aaf
-def align(table: Table, model: Any, *, fill_missing: bool = False) -> Table:
-    """A copy of `table` with the features of `model`, in its order.
 
-    The overlap is the last of the result's `notes`, and is a `TableWarning` too unless it is complete and
-    certain. The column `found` of `feature_metadata` tells which features the study had. A table whose file
+def _take_anndata(data: Any, source: np.ndarray, var: pd.DataFrame) -> Any:
+    data = data.to_memory()
+    layers = {name: _take_columns(X, source) for name, X in data.layers.items() if name is not None}
+    kept = deepcopy({"obsm": dict(data.obsm), "obsp": dict(data.obsp), "uns": dict(data.uns)})
+    X = None if data.X is None else _take_columns(data.X, source)
+    return type(data)(X, data.obs.copy(), var, layers=layers, raw=data.raw, **kept)
+
+# %% ../../nbs/source/reader/14_align.ipynb #3180c7c6
+def _names_only(data: Any) -> Table:
+    if not hasattr(data, "var_names") and not hasattr(data, "columns"):
+        raise TypeError(f"align takes a Table, a data frame or an AnnData, not a {type(data).__name__}")
+    names = list(data.columns if hasattr(data, "columns") else data.var_names)
+    unique = make_unique(list(map(str, names)))
+    features = frame(unique) if hasattr(data, "columns") else data.var.set_axis(unique)
+    features.attrs = {"numbered": names == list(range(len(names))), "repeated": repeats(names)}
+    return make_table(None, features, frame([]), "frame")
+
+
+def align(table: Any, model: Any, *, fill_missing: bool = False) -> Any:
+    """A copy of `table`, of the same type, with the features of `model` in its order.
+
+    The overlap is a `TableWarning` unless it is complete and certain, and is the last of a Table's `notes`.
+    The column `found` of `feature_metadata`, or of `var`, tells which features the study had. A table that
     names no features is taken in order, and must be as wide as the model.
 
     Parameters
     ----------
-    table : Table
-        The new study. Features that the model does not use are dropped.
+    table : Table, pandas or polars DataFrame, or AnnData
+        The new study, with the samples in its rows. Features that the model does not use are dropped.
     model : fitted estimator or Table
         An estimator with `feature_names_in_`, or the table that it was fitted on.
     fill_missing : bool
         Whether a feature that the table lacks becomes zero. Otherwise it is an error.
     """
-    if not isinstance(table, Table):
-        raise TypeError(f"align takes the Table that read_table returns, not a {type(table).__name__}")
-    wanted = expected_names(model)
-    if wanted is None:
+    study = table if isinstance(table, Table) else _names_only(table)
+    if (wanted := expected_names(model)) is None:
         raise ValueError(
             "the model has no feature names: fit it on table.to_frame(), or pass the table that it was "
             "fitted on, as in align(new, training_table)"
         )
-    n_columns = len(table.feature_names)
-    if not table.feature_metadata.attrs.get("numbered"):
-        _check_base(table, wanted)
-        source, found, assumed = _by_name(table, wanted, fill_missing)
-    elif n_columns == len(wanted):
-        source = np.arange(n_columns)
-        found = ""
-        assumed = f"The table has no feature names, so its {n_columns:,} are taken in order."
-    else:
-        raise ValueError(
-            f"the table has no feature names, and {n_columns:,} columns where the model has {len(wanted):,}; "
-            "name them in the file, or leave out any others with exclude="
-        )
+    source, found, assumed = _find_columns(study, wanted, fill_missing)
     report([found + assumed] if assumed else [])
-
+    if isinstance(table, pd.DataFrame):
+        numbered = table.set_axis(range(table.shape[1]), axis=1)
+        return numbered.reindex(columns=source, fill_value=0.0).set_axis(wanted, axis=1)
+    if hasattr(table, "columns"):  # polars
+        return table.select(
+            **{name: table[:, int(j)] if j >= 0 else 0.0 for name, j in zip(wanted, source, strict=True)}
+        )
     order = np.array(wanted, dtype=object)
-    features = table.feature_metadata.reset_index(drop=True).reindex(source).set_axis(order)
+    features = study.feature_metadata.reset_index(drop=True).reindex(source).set_axis(order)
+    features = features.assign(found=source >= 0)
     features.attrs = {}  # the names are now the model's
-    return replace(
-        table,
-        X=with_names(_take_columns(table.X, source), order),
-        feature_names=order,
-        feature_metadata=features.assign(found=source >= 0),
-        notes=[*table.notes, found + assumed],
-    )
+    if table is not study:
+        return _take_anndata(table, source, features)
+    X = with_names(_take_columns(table.X, source), order)
+    notes = [*table.notes, found + assumed]
+    return replace(table, X=X, feature_names=order, feature_metadata=features, notes=notes)

@@ -191,7 +191,7 @@ def _by_columns(
         view.annotation[name] = sheet.typed(j, variables)
     return replace(view, has_names=key is not None, heading="" if sheet.has_header else None)
 
-# %% ../../nbs/source/reader/09_layout.ipynb #27a941f2
+# %% ../../nbs/source/reader/09_layout.ipynb #ee980e4e
 def _turn(sheet: Sheet, tool: Tool, hints: Hints, notes: list[str]) -> _View:
     names = sheet.names
     known = set(hints.feature_names)
@@ -201,7 +201,8 @@ def _turn(sheet: Sheet, tool: Tool, hints: Hints, notes: list[str]) -> _View:
     text = _text_columns(sheet.values, sheet.kinds, sheet.column, rows, hints.missing)
     ids = {j for j in _id_columns(names, sheet.values, are_rows=False) - taken if names[j] not in known}
     own = positions([tool.id_column], names)
-    key = _name_column(sheet, own or (text | ids) - taken, hints, first_is_free=0 not in taken)
+    free = {j for j in (text | ids) - taken if names[j] not in known}
+    key = _name_column(sheet, own or free, hints, first_is_free=0 not in taken)
     down = [] if key is None else sheet.column(key)
     about = sheet.rows.about if sheet.rows else {}
     samples = hints.samples or tool.samples
@@ -248,7 +249,7 @@ def _metadata_columns(
         notes.append(f"Kept as metadata, not as features (text, ids, labels, counters or gaps): {shown}.")
     return sorted(aside | asked)
 
-# %% ../../nbs/source/reader/09_layout.ipynb #77163a13
+# %% ../../nbs/source/reader/09_layout.ipynb #ee806a81
 _SENTENCE = 5  # words
 
 
@@ -311,4 +312,8 @@ def lay_out(sheet: Sheet, tool: Tool, hints: Hints, notes: list[str]) -> Table:
     features.attrs["numbered"] = not view.has_names
     ids = [re.sub(tool.affix, "", name) for name in ids] if tool.affix else ids
     X = X if X.flags.forc and X.size > LARGE else np.ascontiguousarray(X)  # a large copy is slow
-    return make_table(X, features, frame(ids, metadata, view.heading or None), sheet.format)
+    samples = frame(ids, metadata, view.heading or None)
+    chosen = positions([hints.label, *hints.label_columns[:1], *hints.exclude], view.names)
+    worded = [view.names[j] for j in meta if j in text - chosen and view.kinds[at, j].any()]
+    samples.attrs["text"] = [name for name in worded if name and not names_an_id(name, first=False)]
+    return make_table(X, features, samples, sheet.format)

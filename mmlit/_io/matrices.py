@@ -70,7 +70,7 @@ def read_svmlight(text: str) -> Table:
         samples["qid"] = query[0]
     return make_table(_as_floats(X)[:, first:], _numbered(X.shape[1] - first, first), samples, "svmlight")
 
-# %% ../../nbs/source/reader/10_matrices.ipynb #65589dd2
+# %% ../../nbs/source/reader/10_matrices.ipynb #a44d4d68
 def find_matrix(folder: Path) -> Path:
     "The one MatrixMarket file in a folder."
     found = sorted(p for p in folder.iterdir() if re.fullmatch(r"[^.].*\.mtx(\.gz)?", p.name, re.IGNORECASE))
@@ -101,7 +101,7 @@ def _market_matrix(path: Path) -> Any:
         *shape, stored, layout, _, _ = mminfo(io.BytesIO(data))
         check_shape(tuple(shape), stored if layout == "coordinate" else None)
         try:
-            X = _as_floats(mmread(io.BytesIO(data)))
+            X = _as_floats(mmread(io.BytesIO(data), spmatrix=False))
         except ValueError as error:
             raise ValueError(f"the MatrixMarket file is damaged or cut off ({error})") from None
         if not (is_whole and ((X.data if sp.issparse(X) else X) % 1 > 0).any()):
@@ -134,9 +134,9 @@ def read_market(path: Path, samples: str | None, notes: list[str]) -> Table:
         genes.attrs["numbered"] = True
     return make_table(X, genes, _numbered(X.shape[0]) if cells is None else cells, "mtx")
 
-# %% ../../nbs/source/reader/10_matrices.ipynb #539a4a64
+# %% ../../nbs/source/reader/10_matrices.ipynb #9ef638ae
 def _choose(matrices: dict[str, Any], layer: str | None, default: str, notes: list[str]) -> Any:
-    matrices = {name: X for name, X in matrices.items() if X is not None}
+    matrices = {name: X for name, X in matrices.items() if name and X is not None}
     name = layer or default
     if name not in matrices:
         raise ValueError(f"there is no matrix {name!r}; choose one of {some(matrices, 20)} with layer=")

@@ -149,7 +149,7 @@ def parse_rows(names: list[str] | None, rows: Rows, named: Sequence[str] | None)
     sheet.names = sheet.names if names else [str(k + 1) for k in range(len(keep))]
     return replace(sheet, format=rows.format, decimal=decimal, has_header=bool(names), rows=rows, fields=keep)
 
-# %% ../../nbs/source/reader/06_sheet.ipynb #a8ecf2a7
+# %% ../../nbs/source/reader/06_sheet.ipynb #1f585832
 def from_frame(frame: pd.DataFrame, format: str, decimal: str | None) -> Sheet:
     "The sheet of a DataFrame."
     check_shape(frame.shape)
@@ -162,7 +162,9 @@ def from_frame(frame: pd.DataFrame, format: str, decimal: str | None) -> Sheet:
     names = [" ".join(map(_text, parts)).strip() for parts in levels]
     frame = frame.set_axis(range(len(names)), axis=1)
     index = [j for j in range(len(names) - n_columns) if names[j]]
-    too_long = (frame.select_dtypes("integer").abs() >= 2**53).any()  # ids that a float would round
+    too_long = (
+        frame.select_dtypes("integer", exclude="timedelta").abs() >= 2**53
+    ).any()  # ids that a float would round
     for j in [*np.flatnonzero(frame.dtypes == np.dtype(object)), *too_long.index[too_long]]:
         frame[j] = [cell if isinstance(cell, float) else _text(cell) for cell in frame[j]]
     sheet = _gather([frame], len(frame), names, np.zeros(len(names), bool))
