@@ -4,16 +4,16 @@
 
 # %% auto #0
 __all__ = ['NO_TABLE', 'SHORTEST_ROW', 'LEAST_SPREAD', 'ROUNDING', 'DENSE_ENOUGH', 'Rows', 'kernel_rows', 'row_dot', 'row_add',
-           'row_square', 'Moments', 'Design']
+           'Moments', 'Design']
 
-# %% ../../nbs/2_faster/08_design.ipynb #f94c94a4
+# %% ../../nbs/2_faster/08_design.ipynb #dbf4fcfd
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from .jit import jit
+from .jit import loop
 from .rows import Array, index_arrays
 
 # %% ../../nbs/2_faster/08_design.ipynb #c3ebf841
@@ -33,21 +33,21 @@ def kernel_rows(X: sp.csr_array) -> Rows:
     """View `X` with the array types that every kernel is compiled for."""
     return Rows(*index_arrays(X), np.require(X.data, float, ["C", "W"]), NO_TABLE)
 
-# %% ../../nbs/2_faster/08_design.ipynb #447bad7c
-@jit
+# %% ../../nbs/2_faster/08_design.ipynb #6b2810bc
+@loop
 def _locate(Z: Rows, p: int) -> tuple[Any, float, Any]:
     """For non-zero number `p`: its segment, how far along it lies, and the index of its first feature."""
     segment = np.uint32(Z.data[p])
     return segment, Z.data[p] - segment, Z.indices[p] * np.uint64(Z.table.shape[1])
 
 
-@jit
+@loop
 def _feature(table: Array, segment: int, fraction: float, k: int) -> float:
     below = table[segment, k]
     return below + fraction * (table[np.uint32(segment + 1), k] - below)
 
 
-@jit
+@loop
 def row_dot(Z: Rows, i: int, w: Array) -> float:
     """Return zᵢ · w."""
     total = 0.0
@@ -61,8 +61,8 @@ def row_dot(Z: Rows, i: int, w: Array) -> float:
             total += _feature(Z.table, segment, fraction, k) * w[first + k]
     return total
 
-# %% ../../nbs/2_faster/08_design.ipynb #8aee60d5
-@jit
+# %% ../../nbs/2_faster/08_design.ipynb #8e19ebb5
+@loop
 def row_add(Z: Rows, i: int, scale: float, w: Array) -> None:
     """Add scale × zᵢ to w, in place."""
     if len(Z.table) == 0:
@@ -74,28 +74,36 @@ def row_add(Z: Rows, i: int, scale: float, w: Array) -> None:
         for k in range(np.uint64(Z.table.shape[1])):
             w[first + k] += scale * _feature(Z.table, segment, fraction, k)
 
-# %% ../../nbs/2_faster/08_design.ipynb #99aeddfd
-@jit
-def row_square(Z: Rows, i: int) -> float:
-    """Return ‖zᵢ‖²."""
-    total = 0.0
-    if len(Z.table) == 0:
-        for p in range(Z.indptr[i], Z.indptr[i + 1]):
-            total += Z.data[p] ** 2
-        return total
+# %% ../../nbs/2_faster/08_design.ipynb #611a962e
+@loop
+def _squares(Z: Rows, out: Array) -> Array:
+    for i in range(len(out)):
+        total = 0.0
+        if len(Z.table) == 0:
+            for p in range(Z.indptr[i], Z.indptr[i + 1]):
+                total += Z.data[p] * Z.data[p]
+        else:
+            for p in range(Z.indptr[i], Z.indptr[i + 1]):
+                segment, fraction, _ = _locate(Z, p)
+                for k in range(np.uint64(Z.table.shape[1])):
+                    total += _feature(Z.table, segment, fraction, k) ** 2
+        out[i] = total
+    return out
     for p in range(Z.indptr[i], Z.indptr[i + 1]):
         segment, fraction, _ = _locate(Z, p)
         for k in range(np.uint64(Z.table.shape[1])):
             total += _feature(Z.table, segment, fraction, k) ** 2
     return total
 
-# %% ../../nbs/2_faster/08_design.ipynb #5b97185b
-@jit
-def _dot(Z: Rows, w: Array) -> Array:
-    return np.array([row_dot(Z, i, w) for i in range(len(Z.indptr) - 1)])
+# %% ../../nbs/2_faster/08_design.ipynb #3125b4aa
+@loop
+def _dot(Z: Rows, w: Array, out: Array) -> Array:
+    for i in range(len(out)):
+        out[i] = row_dot(Z, i, w)
+    return out
 
 
-@jit
+@loop
 def _tdot(Z: Rows, a: Array, out: Array) -> Array:
     for i in range(len(a)):
         if a[i] != 0:
@@ -103,19 +111,14 @@ def _tdot(Z: Rows, a: Array, out: Array) -> Array:
     return out
 
 
-@jit
-def _squares(Z: Rows) -> Array:
-    return np.array([row_square(Z, i) for i in range(len(Z.indptr) - 1)])
-
-
-@jit
+@loop
 def _take(Z: Rows, rows: Array, out: Array) -> Array:
     for k in range(len(rows)):
         row_add(Z, rows[k], 1.0, out[k])
     return out
 
 
-@jit
+@loop
 def _gram(Z: Rows, rows: Array, work: Array, out: Array) -> Array:
     for a in range(len(rows)):
         row_add(Z, rows[a], 1.0, work)
@@ -124,7 +127,7 @@ def _gram(Z: Rows, rows: Array, work: Array, out: Array) -> Array:
         row_add(Z, rows[a], -1.0, work)
     return out
 
-# %% ../../nbs/2_faster/08_design.ipynb #cd774b22
+# %% ../../nbs/2_faster/08_design.ipynb #33677375
 SHORTEST_ROW = 0.003  # a floor on squared lengths, as a share of their mean
 LEAST_SPREAD = 0.01  # the same for spreads, inside their geometric mean
 ROUNDING = 1e-14
@@ -157,7 +160,7 @@ class Design:
 
     def dot(self, w: Array) -> Array:
         """Z w."""
-        return _dot(self.rows, w)
+        return _dot(self.rows, w, np.empty(self.shape[0]))
 
     def tdot(self, a: Array) -> Array:
         """Zᵀ a."""
@@ -176,7 +179,7 @@ class Design:
 
     def squares(self) -> Array:
         """Each row's squared length."""
-        return _squares(self.rows)
+        return _squares(self.rows, np.empty(self.shape[0]))
 
     @cached_property
     def moments(self) -> Moments:

@@ -6,7 +6,7 @@
 __all__ = ['Curve', 'DESIGN_PIECE', 'row_depths', 'at_depth', 'apply_curves', 'drop_empty_columns', 'Features', 'GivenCurves',
            'FeatureMap']
 
-# %% ../../nbs/3_monotone/04_features.ipynb #8dac0d36
+# %% ../../nbs/3_monotone/04_features.ipynb #fe0249bb
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from .._core.jit import jit
+from .._core.jit import loop
 from .._core.rows import Array, index_arrays, map_values, split_gaps
 from .._core.scale import some_rows
 from .._core.team import ALONE, Team
@@ -70,11 +70,11 @@ def apply_curves(curves: Sequence[Curve], group_of: Array | None, X: sp.csr_arra
         v[entries] = mapped[:-1] - mapped[-1]
     return v
 
-# %% ../../nbs/3_monotone/04_features.ipynb #840dca87
+# %% ../../nbs/3_monotone/04_features.ipynb #0ef1b55a
 DESIGN_PIECE = 2**21  # non-zeros
 
 
-@jit
+@loop
 def _mark(used: Array, indices: Array) -> None:
     for d in indices:
         used[d] = True

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['MOST_CORRECTION', 'Gradient', 'block_gradient', 'Precision', 'Evaluation', 'CrossValidation']
 
-# %% ../../nbs/3_monotone/09_gradient.ipynb #33eb3cb2
+# %% ../../nbs/3_monotone/09_gradient.ipynb #2d9bf8e6
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.jit import jit
+from .._core.jit import loop
 from .._core.rows import Array
 from .._core.team import ALONE, Team
 from .folds import Folds
@@ -22,8 +22,8 @@ from .weighting import Weighted
 from .._svm.lanes import SparseDesign, lane_dots
 from .._svm.squared_hinge import Block, Lanes, solve_block, solve_system
 
-# %% ../../nbs/3_monotone/09_gradient.ipynb #f3f9ae30
-@jit
+# %% ../../nbs/3_monotone/09_gradient.ipynb #fc1fff1d
+@loop
 def _products_at(indptr: Array, indices: Array, left: Array, right: Array, rows: Array, out: Array) -> None:
     """Write the entries of left @ right.T at the non-zeros of `rows`."""
     for i in rows:

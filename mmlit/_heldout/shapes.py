@@ -7,7 +7,7 @@ __all__ = ['N_RAMPS', 'LOG_SHARE', 'MOST_VALUES', 'EXPONENT_SD', 'BUMPS', 'BUMP_
            'ROWS_PER_PARAMETER', 'GRID', 'tail_knots', 'Knots', 'place_knots', 'log_rises', 'directions',
            'entries_by_group', 'add_at_positions', 'shrinkage', 'CurveFamily', 'group_knots']
 
-# %% ../../nbs/3_monotone/02_shapes.ipynb #8e518342
+# %% ../../nbs/3_monotone/02_shapes.ipynb #9a461206
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.jit import jit
+from .._core.jit import loop
 from .._core.rows import Array
 from .._core.training import TrainingSet
 from .wild import deviations, tamed_knots
@@ -85,7 +85,7 @@ def directions(knots: Array, a: float) -> Array:
         ]
     )
 
-# %% ../../nbs/3_monotone/02_shapes.ipynb #6f9d9027
+# %% ../../nbs/3_monotone/02_shapes.ipynb #e74c49c8
 PIECE = 2**15  # values whose temporary arrays stay in the cache
 
 
@@ -99,10 +99,9 @@ def entries_by_group(X: sp.csr_array, group_of: Array | None) -> list[tuple[int,
     return [(int(g), order[ends[g] - sizes[g] : ends[g]]) for g in np.flatnonzero(sizes)]
 
 
-@jit
-def add_at_positions(where: Array, values: Array, size: int) -> Array:
-    """The transpose of `look_up`."""
-    table = np.zeros(size)
+@loop
+def add_at_positions(where: Array, values: Array, table: Array) -> Array:
+    """The transpose of `look_up`, added to `table`."""
     for p in range(len(where)):
         s = np.uint32(where[p])
         upper = values[p] * (where[p] - s)
@@ -110,7 +109,7 @@ def add_at_positions(where: Array, values: Array, size: int) -> Array:
         table[s + 1] += upper
     return table
 
-# %% ../../nbs/3_monotone/02_shapes.ipynb #16a80a14
+# %% ../../nbs/3_monotone/02_shapes.ipynb #43faa427
 ROWS_PER_PARAMETER = 4
 GRID = 2**18  # positions to a ramp
 
@@ -179,7 +178,7 @@ class CurveFamily:
     def pullback(self, where: Array, theta: Array, d_v: Array) -> Array:
         """Turn a gradient in the values into the gradient in θ."""
         m = self.mixtures(theta)
-        d_heights = add_at_positions(where, d_v, m.size + 2 * len(m)).reshape(len(m), -1)
+        d_heights = add_at_positions(where, d_v, np.zeros(m.size + 2 * len(m))).reshape(len(m), -1)
         above = d_heights[:, ::-1].cumsum(axis=1)[:, ::-1]
         d_m = self.rise * (above[:, 1:-1] - above[:, :1] * self.below)
         d_logs = m * (d_m - np.sum(m * d_m, axis=1, keepdims=True))

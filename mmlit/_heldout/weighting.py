@@ -5,55 +5,46 @@
 # %% auto #0
 __all__ = ['Structure', 'EXTRA_VALUES', 'TINY', 'Exponents', 'Columns', 'weigh', 'Weighted']
 
-# %% ../../nbs/3_monotone/03_weighting.ipynb #60e27623
-from typing import NamedTuple
+# %% ../../nbs/3_monotone/03_weighting.ipynb #11b75f8a
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.jit import jit
+from .._core.jit import loop
 from .._core.rows import Array, index_arrays
 
-# %% ../../nbs/3_monotone/03_weighting.ipynb #25ba94b2
+# %% ../../nbs/3_monotone/03_weighting.ipynb #0320eff5
 Structure = tuple[Array, Array]
 
 
-@jit
-def _scale(at: Structure, v: Array, r: Array, c: Array) -> Array:
-    """v[i, d] r[i] c[d]."""
+@loop
+def _weigh(
+    at: Structure, v: Array, c: Array, row_norm: float, sigma: float, z: Array, squares: Array
+) -> None:
     indptr, indices = at
-    out = np.empty_like(v)
-    for i in range(len(r)):
-        for p in range(indptr[i], indptr[i + 1]):
-            out[p] = v[p] * r[i] * c[indices[p]]
-    return out
-
-
-@jit
-def _row_squares(at: Structure, v: Array, c: Array) -> Array:
-    """The squared length of each row of v c, or 1 if that is zero."""
-    indptr, indices = at
-    out = np.empty(len(indptr) - 1)
-    for i in range(len(out)):
+    for i in range(len(squares)):
         total = 0.0
         for p in range(indptr[i], indptr[i + 1]):
-            total += (v[p] * c[indices[p]]) ** 2
-        out[i] = total if total > 0 else 1.0
-    return out
+            weighted = v[p] * c[indices[p]]
+            total += weighted * weighted
+        squares[i] = total if total > 0 else 1.0
+        r = squares[i] ** (-row_norm / 2) / sigma
+        for p in range(indptr[i], indptr[i + 1]):
+            z[p] = v[p] * r * c[indices[p]]
 
 
-@jit
-def _column_sums(at: Structure, v: Array, weight: Array, n_columns: int) -> Array:
-    """The weighted sums of each column's values and of their squares, as two rows."""
+@loop
+def _column_sums(at: Structure, v: Array, weight: Array, out: Array) -> Array:
+    """Each column's weighted sums of values and of squares, as a complex number so that one addition does both."""
     indptr, indices = at
-    out = np.zeros((n_columns, 2))
     for i in range(len(weight)):
         for p in range(indptr[i], indptr[i + 1]):
-            out[indices[p], 0] += weight[i] * v[p]
-            out[indices[p], 1] += weight[i] * v[p] ** 2
-    return out.T
+            weighted = weight[i] * v[p]
+            out[indices[p]] += complex(weighted, weighted * v[p])
+    return out
 
-# %% ../../nbs/3_monotone/03_weighting.ipynb #3ec0bba6
+# %% ../../nbs/3_monotone/03_weighting.ipynb #b2f9f14f
 EXTRA_VALUES = 0.5
 TINY = 1e-100  # keeps an empty matrix from dividing by zero
 
@@ -71,39 +62,30 @@ class Columns:
         self.at = index_arrays(X)
         self.n = weight.sum()
         self.share = weight / self.n
-        self.count = _column_sums(self.at, np.ones(X.nnz, np.float32), weight, X.shape[1])[0]
+        ones = np.ones(X.nnz, np.float32)
+        self.count = _column_sums(self.at, ones, weight, np.zeros(X.shape[1], complex)).real
         self.log_idf = np.log(np.log((1 + self.n) / (1 + self.count)) + 1)
 
     def moments(self, values: Array) -> tuple[Array, Array]:
         """Each column's mean and variance. The variance's floor is its rounding error."""
-        mean, square = _column_sums(self.at, values, self.share, len(self.count))
+        sums = _column_sums(self.at, values, self.share, np.zeros(len(self.count), complex))
+        mean, square = sums.real.copy(), sums.imag
         return mean, np.maximum(square - mean**2, 1e-10 * square)
 
-# %% ../../nbs/3_monotone/03_weighting.ipynb #00ecec0d
+# %% ../../nbs/3_monotone/03_weighting.ipynb #10e254f0
 def weigh(at: Structure, v: Array, c: Array, row_norm: float, sigma: float = 1.0) -> tuple[Array, Array]:
     """The features at the non-zeros, from the curve's values `v` there; and the squared lengths of the rows of v c."""
-    c = np.require(c, float, ["C", "W"])
-    squares = _row_squares(at, v, c)
-    return _scale(at, v, squares ** (-row_norm / 2) / sigma, c), squares
+    z, squares = np.empty_like(v), np.empty(len(at[0]) - 1)
+    _weigh(at, v, np.require(c, float, ["C", "W"]), float(row_norm), float(sigma), z, squares)
+    return z, squares
 
-# %% ../../nbs/3_monotone/03_weighting.ipynb #0d3d28a9
-@jit
-def _dot(a: Array, b: Array) -> float:
-    """Summed in double precision."""
-    total = 0.0
-    for p in range(len(a)):
-        total += a[p] * b[p]
-    return total
-
-
-@jit
-def _factor_gradients(
-    at: Structure, G: Array, z: Array, z_mean: Array, through_sigma: Array, through_length: Array
-) -> tuple[Array, Array]:
-    """Turn G into G̃ in place, and return the gradients in log r and log c."""
+# %% ../../nbs/3_monotone/03_weighting.ipynb #8b4d16fe
+@loop
+def _factor_gradients(at: Structure, G: Array, z: Array, by_row: tuple, by_column: tuple) -> None:
+    """Turn G into G̃ in place, and fill in the gradients in log r and log c."""
     indptr, indices = at
-    d_log_r = np.empty(len(through_sigma))
-    d_log_c = np.zeros(len(z_mean))
+    through_sigma, through_length, d_log_r = by_row
+    z_mean, d_log_c = by_column
     for i in range(len(through_sigma)):
         total = 0.0
         for p in range(indptr[i], indptr[i + 1]):
@@ -112,10 +94,9 @@ def _factor_gradients(
         d_log_r[i] = total
         for p in range(indptr[i], indptr[i + 1]):
             d_log_c[indices[p]] += z[p] * (G[p] + total * through_length[i] * z[p])
-    return d_log_r, d_log_c
 
-# %% ../../nbs/3_monotone/03_weighting.ipynb #372e2e57
-@jit
+# %% ../../nbs/3_monotone/03_weighting.ipynb #bc95bd40
+@loop
 def _value_gradient(at: Structure, G: Array, v: Array, by_row: tuple, by_column: tuple) -> Array:
     """Overwrite G̃ with the gradient in v."""
     indptr, indices = at
@@ -124,12 +105,12 @@ def _value_gradient(at: Structure, G: Array, v: Array, by_row: tuple, by_column:
     for i in range(len(r)):
         for p in range(indptr[i], indptr[i + 1]):
             d = indices[p]
-            through_row = 2 * d_squares[i] * v[p] * c[d] ** 2
+            through_row = 2 * d_squares[i] * v[p] * c[d] * c[d]
             through_column = 2 * d_variance[d] * share[i] * (v[p] - v_mean[d])
             G[p] = G[p] * r[i] * c[d] + through_row + through_column
     return G
 
-# %% ../../nbs/3_monotone/03_weighting.ipynb #3f4efe02
+# %% ../../nbs/3_monotone/03_weighting.ipynb #de949f90
 class Weighted:
     """The features `z` of the curve's values `v`, at the non-zeros."""
 
@@ -155,11 +136,12 @@ class Weighted:
         beta = self.exponents.row_norm
         r = self.squares ** (-beta / 2) / self.sigma
         G = d_z
-        through_sigma = _dot(G, self.z) * columns.share
+        through_sigma = G @ self.z * columns.share
         through_length = -beta / (self.squares * r**2)
-        d_log_r, d_log_c = _factor_gradients(
-            columns.at, G, self.z, self.z_mean, through_sigma, through_length
-        )
+        d_log_r: Any = np.empty_like(r)
+        d_log_c = np.zeros_like(self.c)
+        by_row = through_sigma, through_length, d_log_r
+        _factor_gradients(columns.at, G, self.z, by_row, (self.z_mean, d_log_c))
         d_variance = -gamma / 2 * d_log_c / self.spread * columns.n / (columns.count + EXTRA_VALUES)
         d_variance += EXTRA_VALUES * d_variance.sum() / (columns.count.sum() + TINY)
         by_row = r, -beta / 2 * d_log_r / self.squares, columns.share

@@ -5,44 +5,45 @@
 # %% auto #0
 __all__ = ['BATCH', 'positions', 'look_up', 'RampBasis']
 
-# %% ../../nbs/2_faster/09_ramp_operators.ipynb #95bceb13
+# %% ../../nbs/2_faster/09_ramp_operators.ipynb #3b0efc2c
 import numpy as np
 import scipy.sparse as sp
 
 from .._core.design import Design, Rows, kernel_rows
-from .._core.jit import jit
+from .._core.jit import loop
 from .._core.rows import Array
 from .curves import ramp_values
 
-# %% ../../nbs/2_faster/09_ramp_operators.ipynb #884e63a3
-BATCH = 1024
+# %% ../../nbs/2_faster/09_ramp_operators.ipynb #eab30640
+BATCH = 2**14
 
 
-@jit
+@loop
+def _positions(x: Array, knots: Array, s: Array, out: Array) -> None:
+    span = len(knots) - 1
+    while span > 1:
+        half = np.uint32(span // 2)
+        span -= span // 2
+        for p in range(len(x)):
+            s[p] += half * (knots[np.uint32(s[p] + half)] <= x[p])
+    for p in range(len(x)):
+        below = knots[s[p]]
+        fraction = (x[p] - below) / (knots[np.uint32(s[p] + 1)] - below)
+        out[p] = s[p] + (0.0 if fraction < 0 else 1.0 if fraction > 1 else fraction)
+
+
 def positions(values: Array, knots: Array) -> Array:
     """Each value's segment plus its fraction of the way along it, between 0 and J."""
     out = np.empty(len(values))
-    widths = np.diff(knots)
     for first in range(0, len(values), BATCH):
         x = values[first : first + BATCH]
-        found = out[first : first + BATCH]
-        s = np.zeros(len(x), np.uint32)
-        span = len(widths)
-        while span > 1:
-            half = np.uint32(span // 2)
-            span -= span // 2
-            for p in range(len(x)):
-                s[p] += half * (knots[np.uint32(s[p] + half)] <= x[p])
-        for p in range(len(x)):
-            fraction = (x[p] - knots[s[p]]) / widths[s[p]]
-            found[p] = s[p] + min(max(fraction, 0.0), 1.0)
+        _positions(x, knots, np.zeros(len(x), np.uint32), out[first:])
     return out
 
-# %% ../../nbs/2_faster/09_ramp_operators.ipynb #98fd0487
-@jit
-def _heights(W: Array, origin: Array) -> Array:
+# %% ../../nbs/2_faster/09_ramp_operators.ipynb #5c4bf7da
+@loop
+def _heights(W: Array, origin: Array, H: Array) -> Array:
     D, J = W.shape
-    H = np.empty((D, J + 2))
     for d in range(D):
         height = 0.0
         for j in range(J):
@@ -54,7 +55,7 @@ def _heights(W: Array, origin: Array) -> Array:
     return H
 
 
-@jit
+@loop
 def _forward(X: Rows, H: Array, out: Array) -> None:
     for i in range(len(out)):
         total = 0.0
@@ -64,8 +65,8 @@ def _forward(X: Rows, H: Array, out: Array) -> None:
             total += H[d, s] + (X.data[p] - s) * (H[d, s + 1] - H[d, s])
         out[i] = total
 
-# %% ../../nbs/2_faster/09_ramp_operators.ipynb #281acce9
-@jit
+# %% ../../nbs/2_faster/09_ramp_operators.ipynb #14adb392
+@loop
 def _scatter(X: Rows, a: Array, H: Array) -> Array:
     for i in range(len(a)):
         if a[i] != 0:
@@ -78,7 +79,7 @@ def _scatter(X: Rows, a: Array, H: Array) -> Array:
     return H
 
 
-@jit
+@loop
 def _collect(H: Array, origin: Array, out: Array) -> Array:
     J = len(origin)
     for d in range(len(H)):
@@ -90,8 +91,8 @@ def _collect(H: Array, origin: Array, out: Array) -> Array:
             out[d, j] += (above + H[d, 0]) * origin[j]
     return out
 
-# %% ../../nbs/2_faster/09_ramp_operators.ipynb #0d7fde8d
-@jit
+# %% ../../nbs/2_faster/09_ramp_operators.ipynb #8178a9b7
+@loop
 def _scatter_by_row(X: Rows, w: Array, rows: Array, H: Array) -> Array:
     for k in range(len(rows)):
         for p in range(X.indptr[rows[k]], X.indptr[rows[k] + 1]):
@@ -103,16 +104,19 @@ def _scatter_by_row(X: Rows, w: Array, rows: Array, H: Array) -> Array:
     return H
 
 
-@jit
-def look_up(where: Array, heights: Array) -> Array:
-    """Interpolate `heights`, whose last entry is repeated, at the positions `where`."""
-    out = np.empty_like(where)
+@loop
+def _look_up(where: Array, heights: Array, out: Array) -> Array:
     for p in range(len(where)):
         s = np.uint32(where[p])
         out[p] = heights[s] + (where[p] - s) * (heights[s + 1] - heights[s])
     return out
 
-# %% ../../nbs/2_faster/09_ramp_operators.ipynb #7f3807f8
+
+def look_up(where: Array, heights: Array) -> Array:
+    """Interpolate `heights`, whose last entry is repeated, at the positions `where`."""
+    return _look_up(where, heights, np.empty_like(where))
+
+# %% ../../nbs/2_faster/09_ramp_operators.ipynb #0fe61969
 class RampBasis:
     """The ramps on `knots` of a canonical CSR matrix, at the cost of one float per non-zero."""
 
@@ -125,8 +129,9 @@ class RampBasis:
 
     def forward(self, W: Array) -> Array:
         out = np.empty((len(W), self.shape[0]))
+        H = np.empty((self.shape[1], self.shape[2] + 2))
         for weights, scores in zip(W, out, strict=True):
-            _forward(self.rows, _heights(np.require(weights, float, ["C", "W"]), self.origin), scores)
+            _forward(self.rows, _heights(np.require(weights, float, ["C", "W"]), self.origin, H), scores)
         return out
 
     def adjoint(self, a: Array) -> Array:
@@ -137,7 +142,7 @@ class RampBasis:
         return out
 
     def mix(self, L: Array) -> Design:
-        H = _heights(L.T.copy(), self.origin)
+        H = _heights(L.T.copy(), self.origin, np.empty((L.shape[1], len(L) + 2)))
         if len(H) == 1:
             return Design(self.rows._replace(data=look_up(self.rows.data, H[0])), self.shape[1])
         return Design(self.rows._replace(table=H.T.copy()), self.shape[1])

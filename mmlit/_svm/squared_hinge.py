@@ -4,19 +4,29 @@
 
 # %% auto #0
 __all__ = ['TINY', 'DIAGONAL', 'LEAST_COLUMN_LENGTH', 'MOST_DEFLATION', 'MOST_CG_STEPS', 'LONGEST_STEP', 'MOST_LINE_STEPS',
-           'LINE_RTOL', 'LINE_ATOL', 'Block', 'track_eigenvectors', 'preconditioner', 'solve_system', 'Solved',
-           'solve_block', 'Lanes']
+           'LINE_RTOL', 'LINE_ATOL', 'Block', 'track_eigenvectors', 'preconditioner', 'solve_system', 'line_search',
+           'Solved', 'solve_block', 'Lanes']
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #48a69cab
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #665b1e22
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core.jit import jit
+from .._core.jit import loop
 from .._core.rows import Array
-from .lanes import LANES, LaneDesign, add_scaled, as_block, lane_dots, lane_slices, zero_block
+from mmlit._svm.lanes import (
+    LANES,
+    LaneDesign,
+    add_scaled,
+    as_block,
+    lane_dots,
+    lane_slices,
+    put,
+    row,
+    zero_block,
+)
 
 # %% ../../nbs/2_faster/14_squared_hinge.ipynb #4895e799
 @dataclass
@@ -36,51 +46,49 @@ class Block:
         """Each row's cost where it is inside the margin, and zero where it is beyond."""
         return self.cost * (self.responses * scores < 1) if self.hinge else self.cost
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #9d90077b
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #86be8729
 TINY = 1e-30  # keeps 0 / 0 at 0 in a lane that is unused or already solved
 
 
-@jit
-def _centre(u: Array, h: Array, total: Array) -> Array:
-    """Replace u by h (u − mean), and return the h-weighted mean."""
-    mean = (lane_dots(u, h) / total).astype(u.dtype)
-    flat = u.ravel()
-    flat *= h.ravel()
-    add_scaled(u, h, -mean)
-    return mean
+@loop
+def _centre(u: Array, h: Array, total: Array, out: Array) -> Array:
+    """Replace u by h (u − mean), and return the h-weighted mean in `out`."""
+    mean = row(total, 0) * 0
+    for i in range(len(u)):
+        mean += row(u, i) * row(h, i)
+    mean = mean / row(total, 0)
+    for i in range(len(u)):
+        put(u, i, (row(u, i) - mean) * row(h, i))
+    put(out, 0, mean)
+    return out
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #8afbd5b2
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #d2b70b12
 DIAGONAL = 0.1  # κ
 LEAST_COLUMN_LENGTH = 60
 MOST_DEFLATION = 1000  # single precision bears no more
 
 
-@jit
-def _diagonal(prior: Array, variance: Array, total: Array) -> Array:
-    """M."""
-    M = np.empty_like(prior)
-    scale = (DIAGONAL * total).astype(prior.dtype)
+@loop
+def _diagonal(prior: Array, variance: Array, total: Array, M: Array) -> Array:
+    scale = row(total, 0) * DIAGONAL
     for d in range(len(M)):
-        for k in range(M.shape[1]):
-            M[d, k] = variance[d] * scale[k]
-    flat = M.ravel()
-    for n, P in enumerate(prior.ravel()):
-        flat[n] = P / (np.float32(1) + P * flat[n])
+        P = row(prior, d)
+        put(M, d, P / (P * scale * variance[d] + 1))
     return M
 
 
 def track_eigenvectors(Z: LaneDesign, block: Block, h: Array) -> None:
     """Bring `block.eigen` up to date."""
     totals = lane_dots(h, np.ones_like(h))
-    used = ((totals > 0) / max(1, np.count_nonzero(totals))).astype(Z.dtype)
-    root = np.sqrt(_diagonal(block.prior, block.variance, totals) @ used)[:, None]
+    used = ((totals > 0) / (np.count_nonzero(totals) or 1)).astype(Z.dtype)
+    root = np.sqrt(_diagonal(block.prior, block.variance, totals, np.empty_like(block.prior)) @ used)[:, None]
     mean_h = np.repeat((h @ used)[:, None], LANES, axis=1)
-    total = np.full(LANES, mean_h[:, 0].sum() + TINY)
+    total = np.full(LANES, mean_h[:, 0].sum() + TINY, float)
     rows = np.flatnonzero(mean_h[:, 0])
     V = block.eigen[0] if block.eigen else np.random.default_rng(0).random(block.prior.shape, Z.dtype) - 0.5
     for _ in range(1 if block.eigen else 2):
         u = Z.forward(root * V, rows)
-        _centre(u, mean_h, total)
+        _centre(u, mean_h, total, np.empty(LANES))
         image = (root * Z.adjoint(u, rows)).astype(float)
         squares, rotation = np.linalg.eigh(image.T @ image)
         values = np.sqrt(np.maximum(squares, 1e-10 * squares[-1]) + TINY)
@@ -90,7 +98,7 @@ def track_eigenvectors(Z: LaneDesign, block: Block, h: Array) -> None:
 
 def preconditioner(block: Block, total: Array) -> Callable[[Array, Array], Array]:
     """A function of a residual, and of a block to write its result into."""
-    M = _diagonal(block.prior, block.variance, total)
+    M = _diagonal(block.prior, block.variance, total, np.empty_like(block.prior))
     if block.eigen is None:
         return lambda residual, out: np.multiply(M, residual, out=out)
     V, values = block.eigen
@@ -105,29 +113,24 @@ def preconditioner(block: Block, total: Array) -> Callable[[Array, Array], Array
 
     return apply
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #beb78359
-@jit
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #b5a9beff
+@loop
 def _advance(
-    step: Array, residual: Array, direction: Array, image: Array, prior: Array, size: Array
+    step: Array, residual: Array, p: Array, image: Array, prior: Array, size: Array, out: Array
 ) -> Array:
-    """Move `step` and `residual` along `direction`, and return the step lengths. `size` is rᵀMr."""
-    q, p, P = image.ravel(), direction.ravel(), prior.ravel()
-    for n in range(len(q)):
-        q[n] += p[n] / P[n]
-    length = (size / (lane_dots(direction, image) + TINY)).astype(step.dtype)
-    add_scaled(step, direction, length)
-    add_scaled(residual, image, -length)
-    return length
+    """Move `step` and `residual` along the direction `p`, and return the step lengths in `out`. `size` is rᵀMr."""
+    curvature = row(size, 0) * 0 + TINY
+    for d in range(len(p)):
+        curvature += row(p, d) * (row(image, d) + row(p, d) / row(prior, d))
+    length = row(size, 0) / curvature
+    for d in range(len(p)):
+        move = row(p, d) * length
+        put(step, d, row(step, d) + move)
+        put(residual, d, row(residual, d) - row(image, d) * length - move / row(prior, d))
+    put(out, 0, length)
+    return out
 
-
-@jit
-def _turn(preconditioned: Array, residual: Array, direction: Array, size: Array) -> Array:
-    """Make `preconditioned` the next direction, and return the new size."""
-    new_size = lane_dots(residual, preconditioned)
-    add_scaled(preconditioned, direction, (new_size / (size + TINY)).astype(direction.dtype))
-    return new_size
-
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #bdca3b5b
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #1fc22bf1
 MOST_CG_STEPS = 200
 
 
@@ -142,61 +145,62 @@ def solve_system(
     residual = Z.adjoint(e - h * bias_step)
     residual -= g
     precondition = preconditioner(block, total)
-    step = zero_block(len(residual), residual)
-    direction = precondition(residual, zero_block(len(residual), residual))
+    step = zero_block(len(residual), Z.dtype)
+    direction = precondition(residual, zero_block(len(residual), Z.dtype))
     size = lane_dots(residual, direction)
     first_size = size.sum()
     gained = 0.0
     for iteration in range(1, MOST_CG_STEPS + 1):
         u = Z.forward(direction, rows)
-        mean = _centre(u, h, total)
+        mean = _centre(u, h, total, np.empty(LANES))
         image = Z.adjoint(u, rows)
-        length = _advance(step, residual, direction, image, block.prior, size)
+        length = _advance(step, residual, direction, image, block.prior, size, np.empty(LANES))
         bias_step -= length * mean
         gained += (gain := length @ size)
-        size = _turn(precondition(residual, image), residual, direction, size)
-        direction = image
+        size_before, size = size, lane_dots(residual, precondition(residual, image))
         if iteration * gain <= slack * gained and size.sum() <= first_size:
             break
+        add_scaled(image, direction, size / (size_before + TINY))
+        direction = image
     return step, bias_step
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #082d5901
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #b0ff2238
 LONGEST_STEP = 16.0
 MOST_LINE_STEPS = 30
 LINE_RTOL = 0.05
 LINE_ATOL = 1e-4
 
 
-@jit
-def _line_search(y: Array, cost: Array, hinge: bool, scores: Array, change: Array, penalty: tuple) -> Array:
+@loop
+def _derivatives(
+    y: Array, cost: Array, hinge: bool, scores: Array, change: Array, t: Array, out: Array
+) -> Array:
+    """Add the loss's first and second derivative in t, at scores + t change, to the two rows of `out`."""
+    first, second, length = row(out, 0), row(out, 1), row(t, 0)
+    for i in range(len(scores)):
+        residual = row(change, i) * length + row(scores, i) - row(y, i)
+        weighted = (residual * row(y, i) * hinge <= 0) * row(cost, i) * row(change, i)
+        first += weighted * residual
+        second += weighted * row(change, i)
+    put(out, 0, first)
+    put(out, 1, second)
+    return out
+
+
+def line_search(block: Block, scores: Array, change: Array, slope: Array, curvature: Array) -> Array:
     """The best t for scores + t change, where the penalty changes by slope t + curvature t² / 2."""
-    slope, curvature = penalty
-    t = np.ones(LANES)
-    low = np.zeros(LANES)
-    high = np.full(LANES, LONGEST_STEP)
-    first, second = np.zeros((2, LANES))  # the derivatives in t
+    t, low, high = np.repeat([[1.0], [0.0], [LONGEST_STEP]], LANES, axis=1)
     for _ in range(MOST_LINE_STEPS):
-        for k in range(LANES):
-            first[k] = slope[k] + t[k] * curvature[k]
-            second[k] = curvature[k] + TINY
-        for i in range(len(scores)):
-            for k in range(scores.shape[1]):
-                residual = scores[i, k] + t[k] * change[i, k] - y[i, k]
-                weighted = cost[i, k] * change[i, k] * (residual * y[i, k] * hinge <= 0)
-                first[k] += weighted * residual
-                second[k] += weighted * change[i, k]
-        settled = True
-        for k in range(LANES):
-            low[k], high[k] = (t[k], high[k]) if first[k] < 0 else (low[k], t[k])
-            new = t[k] - first[k] / second[k]
-            new = new if low[k] <= new <= high[k] else (low[k] + high[k]) / 2
-            settled &= abs(new - t[k]) <= LINE_RTOL * new + LINE_ATOL
-            t[k] = new
-        if settled:
+        penalty = np.array([slope + t * curvature, curvature + TINY])
+        first, second = _derivatives(block.responses, block.cost, block.hinge, scores, change, t, penalty)
+        low, high = np.where(first < 0, (t, high), (low, t))
+        before, t = t, t - first / second
+        t = np.where((low <= t) & (t <= high), t, (low + high) / 2)
+        if (abs(t - before) <= LINE_RTOL * t + LINE_ATOL).all():
             break
     return t
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #f03380d8
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #14d696a3
 class Solved(NamedTuple):
     scores: Array  # N × LANES, for held-out rows too
     objectives: list[float]  # summed over the lanes, at the start and after each Newton step
@@ -219,13 +223,12 @@ def solve_block(Z: LaneDesign, block: Block, tol: float, slack: float, max_steps
             return Solved(scores, objectives)
         step, bias_step = solve_system(Z, block, h, e, g, slack)
         change = Z.forward(step) + bias_step
-        penalty = lane_dots(g, step), lane_dots(step, step / block.prior)
-        t = _line_search(block.responses, block.cost, block.hinge, scores, change, penalty).astype(Z.dtype)
+        t = line_search(block, scores, change, lane_dots(g, step), lane_dots(step, step / block.prior))
         add_scaled(block.weights, step, t)
         block.bias += t * bias_step
         add_scaled(scores, change, t)
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #f1a367a4
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #e6214ab0
 class Lanes:
     """The layout of outputs × folds problems over blocks."""
 
@@ -239,7 +242,7 @@ class Lanes:
         """A block that starts from zero, with prior variances of 1 and the type of `variance`."""
         dtype = variance.dtype
         cost = as_block(2 * weight[:, self.fold[lanes]], dtype)
-        weights = zero_block(len(variance), cost)
+        weights = zero_block(len(variance), dtype)
         own = as_block(responses[:, self.output[lanes]], dtype, -1)
         return Block(own, cost, weights + 1, weights, np.zeros(LANES, dtype), variance, hinge)
 
