@@ -17,7 +17,7 @@ from numba.core.caching import FunctionCache
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, register_jitable
 
-# %% ../../nbs/source/core/jit.ipynb #9706295b
+# %% ../../nbs/source/core/jit.ipynb #886db118
 class _OptionalCache(FunctionCache):
     def load_overload(self, *key: Any) -> Any:
         try:
@@ -32,12 +32,13 @@ class _OptionalCache(FunctionCache):
             super().save_overload(*entry)
 
 
-OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "forceinline": True}
+OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+OPTIONS |= {"forceinline": True, "no_cfunc_wrapper": True}
 
 
 def jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile `function` when it is first called, and cache the result where that is possible."""
-    compiled: Any = numba.njit(**OPTIONS | options | {"nogil": True, "no_cfunc_wrapper": True})(function)
+    compiled: Any = numba.njit(**OPTIONS, **options)(function)
     if function.__module__ != "__main__":
         with suppress(RuntimeError):  # numba found no folder to write to
             compiled._cache = _OptionalCache(function)
