@@ -69,7 +69,7 @@ class Parts:
     calibrated: bool = False  # whether its scores are logits, or predictions, calibrated on held-out rows
     kernel_weight: float = 0.0  # above 0, the scores hold a part that belongs to no single column
 
-# %% ../../nbs/source/estimators/base.ipynb #18438dca
+# %% ../../nbs/source/estimators/base.ipynb #59fe589d
 class MappingEstimator(BaseEstimator, ABC):
     """What every estimator of mmlit shares."""
 
@@ -158,6 +158,7 @@ class MappingEstimator(BaseEstimator, ABC):
             The rows to explain. If `X` is sparse, features that contribute to none of them are left out.
         background : {array-like, sparse matrix} of shape (n_background, n_features), default=None
             The rows to compare with, such as the training data. Their columns are taken as independent.
+            Where rows are divided by their total or length, the values are those of the columns after that.
         feature_names : array-like of shape (n_features,), default=None
             By default, those seen in `fit`, or x0, x1, ... For the last step of a pipeline, pass
             `pipeline[:-1].get_feature_names_out()`.
@@ -165,7 +166,7 @@ class MappingEstimator(BaseEstimator, ABC):
         Returns
         -------
         DataFrame
-            A column for each feature, then "(intercept)", which with a background is the mean score, and
+            A column for each feature, then "(intercept)", which with a background is the score to expect there, and
             "(kernel)" if there is a kernel and no background. Each row adds up to `decision_function`, or for a
             regressor to `predict`; with `target_curve="learn"`, to a score on the scale of that curve.
             `attrs["scale"]` names the scale. With more than two classes there is a row for each sample and class.

@@ -67,7 +67,7 @@ def check_size(training: TrainingSet, planes: int, folds: Folds | None = None) -
             f"{LARGEST_DENSE} numbers. Drop rare columns, merge classes, or lower cv or max_samples."
         )
 
-# %% ../../nbs/source/estimators/heldout.ipynb #34f7a4dc
+# %% ../../nbs/source/estimators/heldout.ipynb #43ecdf56
 STOPPED = {
     "max_iter": "reached max_iter while still improving. Raise max_iter or tol.",
     "stalled": "stopped where its line search found no better point, so the curve may not be the best.",
@@ -280,7 +280,9 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
     def strongest_features(self, n: int = 10, *, feature_names: ArrayLike | None = None) -> pd.DataFrame:
         """Return the features whose large values speak most for each class, or for a high and a low prediction.
 
-        With a kernel, this describes the linear part alone.
+        With a kernel, this describes the whole model. A column's effect is then the root mean square of its
+        Shapley values, estimated from the stored training rows. A column without one direction, such as a
+        category or one whose effect rises and falls, is listed last, under the class "(mixed)".
 
         Parameters
         ----------
@@ -314,8 +316,9 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         Returns
         -------
         DataFrame
-            The columns are "first", "second" and "effect": the standard deviation of the pair's Shapley
-            interaction index over training rows, on the scale of `explain`.
+            The columns are "first", "second" and "effect": the root mean square of the pair's Shapley
+            interaction index over the stored training rows, on the scale of `explain`. Only pairs of the 30 most
+            important columns are tried.
         """
         return explanation.strongest_interactions(self, n, feature_names)
 

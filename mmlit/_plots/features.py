@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['strongest', 'plot_features']
 
-# %% ../../nbs/source/plots/features.ipynb #240acbdc
+# %% ../../nbs/source/plots/features.ipynb #aa1b7980
 from typing import Any
 
 import numpy as np
@@ -14,22 +14,25 @@ from numpy.typing import ArrayLike
 
 from .._core.checks import check_count
 from .._core.rows import Array, Matrix
-from .._estimators.inspection import find, names_of, strengths
+from .._estimators.explanation import by_side
+from .._estimators.inspection import find, names_of, whole_strengths
 from .common import COLOURS, axes, colour, plain, short_labels
 
-# %% ../../nbs/source/plots/features.ipynb #593579d4
-def strongest(strength: Array, n: int) -> list[tuple[int, Array, Array]]:
-    """For each class: its number, the features to show for it, and their strengths, from top to bottom."""
+# %% ../../nbs/source/plots/features.ipynb #b6548ce2
+def strongest(strength: Array, mixed: Array, n: int) -> list[tuple[int, Array, Array]]:
+    """For each class and the mixed group: its number, the features to show, and their strengths, from the top down."""
     if len(strength) == 1:
         w = strength[0]
         top = np.argsort(-np.abs(w), kind="stable")[:n]
         top = top[np.argsort(-w[top], kind="stable")]
-        return [(k, top[side], w[top[side]]) for k, side in ((1, w[top] > 0), (0, w[top] <= 0))]
-    tops = np.argsort(-strength, axis=1, kind="stable")[:, : max(1, n // len(strength))]
-    kept = [top[row[top] >= 0] for row, top in zip(strength, tops, strict=True)]
-    return [(k, top, strength[k, top]) for k, top in enumerate(kept)]
+        side = np.where(mixed[0], 2, w > 0)[top]
+        return [(k, top[side == k], w[top[side == k]]) for k in (2, 1, 0)]
+    sides = by_side(strength, mixed)[: len(strength) + mixed.any()]
+    tops = np.argsort(-sides, axis=1, kind="stable")[:, : max(1, n // len(sides))]
+    kept = [top[row[top] > 0] for row, top in zip(sides, tops, strict=True)]
+    return [(k, top, sides[k, top]) for k, top in enumerate(kept)]
 
-# %% ../../nbs/source/plots/features.ipynb #d496ca64
+# %% ../../nbs/source/plots/features.ipynb #d0eb64bf
 def plot_features(
     model: Any,
     X: Matrix | None = None,
@@ -44,7 +47,7 @@ def plot_features(
     ----------
     model : fitted estimator
         An estimator of mmlit, or a pipeline or search that holds one. With a kernel, the bars show the
-        linear part; `plot_effects` shows the whole.
+        root mean square of the Shapley values, and are grey where an effect has no one direction.
     X : {array-like, sparse matrix} of shape (n_samples, n_features), default=None
         With data, a feature's strength is the standard deviation of its term in the score. Without, it is the
         weight alone, which overrates rare features. The monotone estimators need no data for this.
@@ -61,9 +64,9 @@ def plot_features(
     """
     check_count("n", n)
     found = find(model, one_task=True)
-    strength = strengths(found.model, None if X is None else found.inputs(X))
+    strength, mixed = whole_strengths(found.model, None if X is None else found.inputs(X))
     names = names_of(found, strength.shape[1], feature_names)
-    sides = strongest(strength, n)
+    sides = strongest(strength, mixed, n)
     columns = np.concatenate([top for _, top, _ in sides])
     classes = getattr(found.model, "classes_", ())
     meanings = [plain(f"for {name}") for name in classes] or ["lowers", "raises"]
@@ -71,12 +74,11 @@ def plot_features(
     for k, top, values in sides:
         if len(top):
             places = len(ax.patches) + np.arange(len(top))
-            ax.barh(places, values, color=colour(k), hatch="//" * (k // len(COLOURS)), label=meanings[k])
+            shade, label = (colour(k), meanings[k]) if k < len(meanings) else ("#999999", "mixed")
+            ax.barh(places, values, color=shade, hatch="//" * (k // len(COLOURS)), label=label)
     ax.set_yticks(range(len(columns)), short_labels(names, columns), parse_math=False)
-    parts = found.model._parts()
-    whole = "linear part" if parts.kernel_weight else "score"
-    weight_only = X is None and parts.feature_sd is None
-    ax.set_xlabel("weight" if weight_only else f"effect on the {whole} (standard deviation)")
+    weight_only = X is None and found.model._parts().feature_sd is None
+    ax.set_xlabel("weight" if weight_only else "effect on the score (standard deviation)")
     ax.set_ylim(len(columns) - 0.4, -0.6)
     ax.axvline(0, color="black", linewidth=0.8)
     place: dict[str, Any] = {} if len(strength) == 1 else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
