@@ -26,7 +26,7 @@ def strongest(strength: Array, mixed: Array, n: int) -> list[tuple[int, Array, A
         top = np.argsort(-np.abs(w), kind="stable")[:n]
         top = top[np.argsort(-w[top], kind="stable")]
         side = np.where(mixed[0], 2, w > 0)[top]
-        return [(k, top[side == k], w[top[side == k]]) for k in (2, 1, 0)]
+        return [(k, top[side == k], w[top[side == k]]) for k in (1, 2, 0)]
     sides = by_side(strength, mixed)[: len(strength) + mixed.any()]
     tops = np.argsort(-sides, axis=1, kind="stable")[:, : max(1, n // len(sides))]
     kept = [top[row[top] > 0] for row, top in zip(sides, tops, strict=True)]
