@@ -66,6 +66,32 @@ def test_the_kernel_matrix_is_scikit_learns(density):
     assert_allclose(kernel.gram(A, B) - 1, laplacian_kernel(A.toarray(), B.toarray(), gamma=1), atol=1e-5)
 
 
+def test_knots_are_each_columns_quantiles_and_zero():
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(41, 5)) * 10.0 ** rng.integers(-9, 9, (41, 5))
+    data[:, 1] = 0
+    data[1:, 2] = 0
+    data[17:, 4] = 0
+    for column, knots in zip(data.T, kernel.column_knots(sp.csr_array(data)), strict=True):
+        quantiles = np.quantile(column[column != 0] if column.any() else 0, np.linspace(0, 1, 9))
+        assert_allclose(knots, np.sort(np.append(quantiles, 0)), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("d", "levels", "scale"), [(1, 10**6, 1), (3, 10**6, 0.01), (12, 2, 0.01), (2, 3, 1)]
+)
+def test_single_precision_landmarks_fit_as_double_precision_does(d, levels, scale):
+    rng = np.random.default_rng(0)
+    data = rng.integers(levels, size=(5000, d)) / levels
+    y = np.sin(6 * data[:, :1]) + rng.normal(0, 0.3, (5000, 1))
+    Z = sp.csr_array(scale * data, dtype=np.float32)
+    K = kernel.gram(Z, Z[:300]).astype(float)
+    system = K.T @ K / (1e-3 + kernel.JITTER) + K[:300] + kernel.JITTER * np.eye(300)
+    expected = K @ np.linalg.solve(system, K.T @ y / (1e-3 + kernel.JITTER))
+    found = K @ kernel.solve_landmarks(Z.__getitem__, Z[:300], y, np.full(5000, 1e-3))
+    assert np.std(found - expected) < 0.01
+
+
 # What it learns
 
 
@@ -100,6 +126,22 @@ def test_a_kernel_that_does_not_help_leaves_the_linear_model():
     fitted = fit(X, y, curve=1, row_norm=0)
     assert fitted.kernel_weight_ == 0 and fitted.kernel_ is None and fitted.freeze().kernel == "linear"
     assert_array_equal(fitted.predict(NEW), fit(X, y, curve=1, row_norm=0, kernel="linear").predict(NEW))
+
+
+@pytest.mark.parametrize("interacts", [False, True])
+def test_on_wide_data_a_trial_spares_only_a_useless_kernel_its_search(interacts, monkeypatch):
+    rng = np.random.default_rng(0)
+    data = rng.uniform(1, 2, (1400, 400)) * (rng.random((1400, 400)) < np.r_[0.5, 0.5, np.full(398, 0.002)])
+    y = ((data[:, 0] > 0) == (data[:, 1] > 0)) * 1.0 if interacts else data @ rng.normal(size=400)
+    if not interacts:
+        monkeypatch.delattr(blend, "learn_kernel")
+    assert (fit(data, y + rng.normal(0, 0.05, 1400), curve=1, row_norm=0).kernel_weight_ > 0.5) == interacts
+
+
+def test_a_kernel_tuned_to_many_columns_of_noise_gets_no_weight():
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(300, 80))
+    assert fit(data, data[:, :5].sum(axis=1) / 2 + rng.normal(size=300)).kernel_weight_ == 0
 
 
 def test_does_not_learn_to_recognise_groups():
@@ -165,8 +207,12 @@ def test_landmarks_come_close_to_the_exact_model(model, landmarks):
     assert fitted.score(NEW, NEW_Y) > model.score(NEW, NEW_Y) - 0.04
 
 
+def test_the_final_model_learns_from_rows_that_the_search_did_not_see():
+    assert fit(X, Y, max_samples=100).kernel_.rows.shape[0] == len(X)
+
+
 def test_memory_is_far_below_a_square_matrix(landmarks, monkeypatch):
-    monkeypatch.setitem(heights.BUDGET, True, (200, 5))
+    monkeypatch.setattr(heights, "SAMPLE", (200, 200))
     data, product = board(10_000)
     fit(X, PRODUCT)  # compile first
     tracemalloc.start()
