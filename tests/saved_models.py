@@ -44,6 +44,10 @@ def fit_examples():
     models["regressor"] = mmlit.MonotoneSVR(random_state=0).fit(X, y + rng.rand(36))
     models["kernel"] = mmlit.MonotoneSVC(kernel="learn", random_state=0).fit(gappy, words)
     models["kernel_frozen"] = models["kernel"].freeze().fit(X, words)
+    ranked = mmlit.MonotoneSVC(normalize="rank", covariates=["a"], random_state=0)
+    models["frame"] = ranked.fit(X.astype({"d": "category"}), words)
+    curved = mmlit.MonotoneSVR(target_curve="learn", monotonic_cst={"a": -1}, random_state=0)
+    models["target_curve"] = curved.fit(X, np.exp(y + rng.rand(36)))
     return X, models
 
 
@@ -57,7 +61,7 @@ def outputs(model, X):
         name
         for name in ("predict", "decision_function", "predict_proba", "predict_interval", "transform")
         if hasattr(model, name)
-    ]
+    ] + ["novelty"] * bool(getattr(model, "novelty_", None))
     return {name: np.asarray(getattr(model, name)(X)).tolist() for name in methods}
 
 
@@ -67,7 +71,7 @@ if __name__ == "__main__":
     folder.mkdir(parents=True)
     for name, model in models.items():
         mmlit.save(model, folder / f"{name}.mmlit")
-    X = X[:4] * 1.3
+    X = X[:4] * [1.3, 1.3, 1.3, 1]
     expected = {
         "X": X.to_dict("list"),
         "outputs": {name: outputs(model, X) for name, model in models.items()},

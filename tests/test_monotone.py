@@ -45,7 +45,14 @@ def fit(X, y, sample_weight=None, groups=None, **params):
     return MonotoneSVC(**{"random_state": 0} | params).fit(X, y, sample_weight, groups)
 
 
-@parametrize_with_checks([MonotoneSVC(), MonotoneSVR()])
+@parametrize_with_checks(
+    [
+        MonotoneSVC(),
+        MonotoneSVR(),
+        MonotoneSVC(normalize="rank", covariates=[0]),
+        MonotoneSVR(target_curve="learn", monotonic_cst={0: 1}),
+    ]
+)
 def test_meets_the_scikit_learn_contract(estimator, check):
     check(estimator)
 

@@ -22,9 +22,11 @@ from .._core.checks import check_matrix
 from .._core.rows import Array, Matrix, like_input
 from .blocks import Held, check_dask_array, renumbered, side_by_side
 
-# %% ../../nbs/source/dask/lazy.ipynb #b31f2ea6
+# %% ../../nbs/source/dask/lazy.ipynb #c9a5535c
 def empty_result(model: Any, method: str, X: Matrix) -> Matrix:
     """What `method` returns for no rows, in the container of `X`."""
+    if method in ("novelty", "_centres"):
+        return np.empty(0 if method == "novelty" else (0, 1))
     if method == "predict":
         return model.classes_[:0] if is_classifier(model) else np.empty(0)
     if method == "transform":

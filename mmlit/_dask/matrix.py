@@ -6,7 +6,7 @@
 __all__ = ['MOST_DRAWN_ROWS', 'MOST_DRAWN_VALUES', 'MANY_TO_FETCH', 'NO_CLIENT', 'fingerprints', 'RowBlocks', 'ClusterSet',
            'survey']
 
-# %% ../../nbs/source/dask/matrix.ipynb #80ad9a51
+# %% ../../nbs/source/dask/matrix.ipynb #fd56bbfe
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,7 +22,7 @@ from .._core.checks import check_matrix
 from .._core.jit import jit
 from .._core.rows import Array, Matrix
 from .._core.team import Team
-from .._core.training import TrainingSet, merge_rows, row_keys
+from .._core.training import TrainingSet, differing_columns, merge_rows, row_keys
 from .._core.warn import warn
 from .blocks import check_dask_array, each, fetch, has_cluster, keep, renumbered, row_blocks, total
 from .operators import BlockBasis, BlockDesign, Selection
@@ -48,15 +48,9 @@ def fingerprints(X: sp.csr_array) -> Array:
     """A complex number for each row. They sort as in `number_patterns`, and differ for different rows."""
     return row_keys(X) + 1j * _hashes(X.indptr, X.indices, np.ascontiguousarray(X.data).view(np.uint64))
 
-# %% ../../nbs/source/dask/matrix.ipynb #0389b4ea
+# %% ../../nbs/source/dask/matrix.ipynb #93421187
 def _itself(block: Any, *_: None) -> Any:
     return block
-
-
-def _occupied(block: sp.csr_array, *_: None) -> Array:
-    found = np.zeros(block.shape[1], dtype=bool)
-    found[block.indices] = True
-    return found
 
 
 class RowBlocks:
@@ -77,7 +71,7 @@ class RowBlocks:
         chosen = self.select(rows, _itself)
         return sp.vstack(fetch(chosen.parts), format="csr")[np.argsort(np.concatenate(chosen.places))]
 
-# %% ../../nbs/source/dask/matrix.ipynb #4ec71123
+# %% ../../nbs/source/dask/matrix.ipynb #7817677d
 MOST_DRAWN_ROWS = 20_000
 MOST_DRAWN_VALUES = 2**24
 MANY_TO_FETCH = 2**25  # non-zeros
@@ -95,9 +89,12 @@ class ClusterSet(TrainingSet):
         return BlockBasis(partial(self.X.select, self.rows), mappings)
 
     def design(self, features: Features, n_outputs: int, team: Team, verbose: int = 0) -> tuple[Any, Array]:
-        occupied = total(each(_occupied, self.X.blocks, None, [None] * len(self.X.blocks)))
-        used = np.flatnonzero(occupied) if self.X.nnz else np.array([0])
+        used = np.flatnonzero(features.column_weights) if features.column_weights.any() else np.array([0])
         return BlockDesign(partial(self.X.select, self.rows), features, used, n_outputs, verbose), used
+
+    def varying(self) -> Array:
+        first = self.X[self.rows[:1]].toarray()[0]
+        return total(self.X.select(self.rows, partial(differing_columns, first=first)).parts)
 
     def in_memory(self) -> TrainingSet:
         per_row = self.X.shape[1] if self.dense else 1 + self.X.nnz // self.X.shape[0]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['lazy_on_dask', 'Parts', 'MappingEstimator', 'MappingClassifier']
 
-# %% ../../nbs/source/estimators/base.ipynb #5dc2401e
+# %% ../../nbs/source/estimators/base.ipynb #f0737915
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,6 +33,7 @@ from mmlit._core.checks import (
 )
 from .._core.rows import Array, Matrix
 from .._core.scale import Scale
+from .._core.schema import Schema
 from .._core.training import TrainingSet
 from .._core.warn import warn
 from . import explanation
@@ -50,7 +51,7 @@ def lazy_on_dask(method: Callable[[Any, Matrix], Matrix]) -> Callable[[Any, Matr
 
     return dispatch
 
-# %% ../../nbs/source/estimators/base.ipynb #36bfa63b
+# %% ../../nbs/source/estimators/base.ipynb #99152fff
 @dataclass(frozen=True)
 class Parts:
     """What a fitted estimator has learned. A default means that it has no such thing."""
@@ -58,7 +59,9 @@ class Parts:
     curves: list[Callable[[Array], Array]]  # none if the mappings are not elementwise
     arrays: Mapping[str, tuple[Array, tuple[int, ...]]]  # its arrays, each with the shape that it must have
     group_of: Array | None = None  # each column's curve, if there are several
-    depth: float | None = None  # the sum to which rows are scaled before the curve
+    schema: Schema | None = None  # the role of each column, if they can differ
+    depth: float | str | None = None  # the sum to which rows are scaled before the curve, or a kind of ranks
+    score_name: str = "score"  # the scale on which its terms add up
     gap_levels: list[float] = field(default_factory=list)  # the height on each curve where gaps are put
     coef: Array | None = None  # the weights of `transform(X)`
     feature_sd: Array | None = None  # the standard deviations of `transform(X)` in training
@@ -69,7 +72,7 @@ class Parts:
     calibrated: bool = False  # whether its scores are logits, or predictions, calibrated on held-out rows
     kernel_weight: float = 0.0  # above 0, the scores hold a part that belongs to no single column
 
-# %% ../../nbs/source/estimators/base.ipynb #59fe589d
+# %% ../../nbs/source/estimators/base.ipynb #47b5efae
 class MappingEstimator(BaseEstimator, ABC):
     """What every estimator of mmlit shares."""
 
@@ -94,15 +97,20 @@ class MappingEstimator(BaseEstimator, ABC):
             checked, dense = survey(self, X, gaps)
             make = ClusterSet.of
         else:
-            checked = check_matrix(self, X, True, gaps)
+            checked = check_matrix(self, X, True, gaps, getattr(self, "schema_", None))
             dense = not sp.issparse(unwrapped(X)[0])
             make = TrainingSet.of
         n_rows = checked.shape[0]
         labels, given, factors = self._check_target(y, sample_weight, n_rows)
         training = make(checked, labels, given, dense)
-        self.input_scale_ = Scale.of(training, bool(getattr(self, "normalize", False)))
+        training = self._survey(training)
         numbered = None if groups is None else number_labels("groups", groups, n_rows, "row")
         return replace(training, weight=training.weight * factors[training.rows], groups=numbered)
+
+    def _survey(self, training: TrainingSet) -> TrainingSet:
+        """Take note of the training columns, and return the set with what a fit must know of them."""
+        self.input_scale_ = Scale.of(training)
+        return training
 
     def _fits_dask(self) -> bool:
         """Whether `_fit_shared` takes training sets on a cluster."""
@@ -133,16 +141,21 @@ class MappingEstimator(BaseEstimator, ABC):
         """What was learned."""
 
     def _check(self, X: Matrix, made_up: bool = False) -> sp.csr_array:
-        """Return new rows in canonical form. Warn if they are on another scale, unless they were made up for a plot."""
+        """Return new rows in canonical form. Warn of any that are unlike training's, unless they were made up."""
         check_is_fitted(self, "intercept_")
-        checked = check_matrix(self, X, False, self._takes_gaps())
-        if not made_up and self.input_scale_ and (change := self.input_scale_.change(checked)):
-            warn(
-                f"X seems to be on another scale than the training data: {change}. The results may be wrong. "
-                "Prepare X as the training data were. If only the rows' totals differ, fit with normalize=True "
-                "(MonotoneSVC and MonotoneSVR), or divide all rows by their totals."
-            )
+        checked = check_matrix(self, X, False, self._takes_gaps(), getattr(self, "schema_", None))
+        if not made_up and (complaint := self._complaint(checked)):
+            warn(complaint)
         return checked
+
+    def _complaint(self, X: sp.csr_array) -> str | None:
+        """Why the model may be of no use on these rows."""
+        change = self.input_scale_.change(X) if self.input_scale_ else None
+        return change and (
+            f"X seems to be on another scale than the training data: {change}. The results may be wrong. Prepare X "
+            "as the training data were, or fit MonotoneSVC or MonotoneSVR with normalize=True if only the rows' totals "
+            'differ, and with normalize="rank" for logarithms too.'
+        )
 
     def explain(
         self, X: Matrix, *, background: Matrix | None = None, feature_names: ArrayLike | None = None

@@ -6,7 +6,7 @@
 __all__ = ['Found', 'innermost', 'find', 'checked', 'before_curve', 'values_of', 'names_of', 'curve_names', 'spread', 'strengths',
            'whole_strengths']
 
-# %% ../../nbs/source/estimators/inspection.ipynb #65e6a10e
+# %% ../../nbs/source/estimators/inspection.ipynb #6c2a3447
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.checks import check_matrix, is_dask
+from .._core.frames import CATEGORY
 from .._core.rows import Array, Matrix
 from .base import MappingEstimator, Parts
 from .explanation import kernel_strengths
@@ -72,7 +73,7 @@ def find(model: Any, *, one_task: bool = False) -> Found:
         raise ValueError("Each task has its own hyperplane. Pass one of them, as in model.estimators_[0].")
     return found._replace(model=found.model.estimators_[0])
 
-# %% ../../nbs/source/estimators/inspection.ipynb #6f53fba9
+# %% ../../nbs/source/estimators/inspection.ipynb #bdc6de0b
 def checked(X: Matrix, allow_nan: bool = False) -> sp.csr_array:
     """`X` as a canonical sparse matrix."""
     if is_dask(X):
@@ -82,7 +83,9 @@ def checked(X: Matrix, allow_nan: bool = False) -> sp.csr_array:
 
 def before_curve(parts: Parts, X: Matrix) -> sp.csr_array:
     """The values that the curves receive when the estimator receives `X`."""
-    return at_depth(checked(X, allow_nan=True), parts.depth)
+    return at_depth(
+        checked(parts.schema.encode(X) if parts.schema else X, allow_nan=True), parts.depth, parts.schema
+    )
 
 
 def values_of(matrices: list[Matrix], most: int = 100_000) -> tuple[Array, float]:
@@ -95,9 +98,12 @@ def values_of(matrices: list[Matrix], most: int = 100_000) -> tuple[Array, float
         data = np.append(np.random.default_rng(0).choice(data, most), [data.min(), data.max()])
     return np.append(data, [0.0] * (zeros > 0 or not len(data))), zeros
 
-# %% ../../nbs/source/estimators/inspection.ipynb #d9aea33e
+# %% ../../nbs/source/estimators/inspection.ipynb #47ee6b04
 def names_of(found: Found, width: int, given: Any = None) -> list[str]:
     """The names of the `width` features that the hyperplanes weigh."""
+    schema = found.model._parts().schema
+    if schema and width != len(schema.roles):
+        return schema.feature_names(names_of(found, len(schema.roles), given)).tolist()
     if given is not None:
         if np.size(given) != width:
             raise ValueError(f"The model has {width} features, but feature_names has {np.size(given)}.")
@@ -120,10 +126,13 @@ def curve_names(found: Found) -> list[str]:
         return ["all columns"]
     labels = np.asarray(in_column_order(model.feature_groups, getattr(model, "feature_names_in_", None)))
     is_numbered = labels.dtype.kind == "i" and len(labels) == group_of.max() + 1  # a frozen "columns"
-    if labels.ndim and not is_numbered and not has_common_curve(model.feature_groups):
+    is_plain = not model._parts().schema.roles.any()
+    if labels.ndim and is_plain and not is_numbered and not has_common_curve(model.feature_groups):
         return [str(label) for label in pd.factorize(labels, sort=True)[1]]
     names = names_of(found, len(group_of))
-    _, first, sizes = np.unique(group_of, return_index=True, return_counts=True)
+    curved = np.flatnonzero(model._parts().schema.roles != CATEGORY)
+    _, first, sizes = np.unique(group_of[curved], return_index=True, return_counts=True)
+    first = curved[first]
     return [names[d] + f" and {n - 1} more" * (int(n) > 1) for d, n in zip(first, sizes, strict=True)]
 
 # %% ../../nbs/source/estimators/inspection.ipynb #74ad3cb8

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DROPPED_OFFSET', 'MonotoneSVC']
 
-# %% ../../nbs/source/estimators/monotone.ipynb #20e8a6fd
+# %% ../../nbs/source/estimators/monotone.ipynb #e4123323
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,12 @@ from .._core.warn import warn
 from .base import MappingClassifier, lazy_on_dask
 from .heldout import MonotoneModel
 from .options import fixed_settings, fold_complaint
+from .._heldout.fitting import Study, Tuned
 from .._heldout.folds import Folds
+from .._heldout.novelty import Novelty
 from .._heldout.target import Classes, Outcome
 
-# %% ../../nbs/source/estimators/monotone.ipynb #730608c6
+# %% ../../nbs/source/estimators/monotone.ipynb #4cff36f1
 MOST_DROPPED_OFFSET = 1.5  # in logits: a frozen copy has a temperature, but no offsets
 
 
@@ -47,9 +49,16 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         How much less a column's weight is penalised if the column correlates with the class. 0 is off.
     temperature : "learn" or float, default="learn"
         The SVMs' scores are divided by this to give logits. If learned, class offsets are learned with it.
-    normalize : bool or float, default=False
+    normalize : bool, float or "rank", default=False
         Scale every row to the same sum before the curve: the median one, or the number given. Use it if
-        depth or length may differ in new data.
+        depth or length may differ in new data. "rank" replaces each row by its ranks, so that its counts,
+        proportions and logarithms give the same prediction.
+    covariates : list of str or int, default=None
+        Columns, such as age beside taxa, that get their own curves and stay out of a row's total, ranks and
+        length. Categories, dates and durations always do.
+    monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        1 if the probability of the later class may only rise with a column, -1 if it may only fall, else 0.
+        A dict gives them by name. It holds for every possible row, and needs two classes and no kernel.
     feature_groups : "columns", dict or array-like of shape (n_features,), default=None
         Learn one curve for each column, or for each label, instead of one for all. A dict or a Series is
         matched to the columns by name, if they have names.
@@ -84,6 +93,8 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         The kernel's share in the blend, from 0 to 1. At 0 the model is the linear one.
     kernel_ : object or None
         The kernel's part of the scores.
+    schema_, input_ranges_, novelty_ : object
+        What it knows of the columns and of familiar rows. Their contents are internal.
     optimistic_score_ : float
         The accuracy on the folds that chose the settings, and so too high on average. NaN without folds.
     n_iter_, history_
@@ -104,7 +115,9 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         row_norm: float | str = "learn",
         relevance: float | str = "learn",
         temperature: float | str = "learn",
-        normalize: bool | float = False,
+        normalize: bool | float | str = False,
+        covariates: Any = None,
+        monotonic_cst: Any = None,
         feature_groups: Any = None,
         cv: Any = None,
         max_samples: int = 20_000,
@@ -115,27 +128,7 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            mappings=mappings,
-            kernel=kernel,
-            curve=curve,
-            C=C,
-            idf=idf,
-            spread=spread,
-            row_norm=row_norm,
-            relevance=relevance,
-            normalize=normalize,
-            feature_groups=feature_groups,
-            cv=cv,
-            max_samples=max_samples,
-            tol=tol,
-            max_iter=max_iter,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
-        self.temperature = temperature
-        self.class_weight = class_weight
+        self._store(locals())
 
     def _target(self, training: TrainingSet) -> Classes:
         return Classes(len(self.classes_), fixed_settings(vars(self)).get("temperature"))
@@ -145,15 +138,20 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         if complaint := fold_complaint(self.classes_, labels, folds):
             warn(complaint)
 
-    def _adopt(self, outcome: Outcome) -> None:
+    def _score_name(self) -> str:
+        return "log-odds" if len(self.classes_) == 2 else "logit"
+
+    def _adopt(self, outcome: Outcome, tuned: Tuned, study: Study) -> None:
         self.temperature_ = outcome.temperature
         self.offsets_ = outcome.calibration.offsets
+        self.novelty_ = Novelty.of(tuned, study.training.labels[study.folds.rows], outcome.calibration)
 
     def _sides(self) -> ArrayLike:
         return self.classes_
 
     def _frozen_settings(self) -> dict[str, Any]:
-        needs_folds = self.features_.gap_levels or np.abs(self.offsets_).max() > MOST_DROPPED_OFFSET
+        is_rare = np.abs(self.offsets_).max() > MOST_DROPPED_OFFSET
+        needs_folds = self.features_.gap_levels or self.schema_.apart is not None or is_rare
         return super()._frozen_settings() | ({} if needs_folds else {"temperature": self.temperature_})
 
     @lazy_on_dask
@@ -161,6 +159,21 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         """Return the probability of each of `classes_`, calibrated on the held-out folds."""
         logits = self.decision_function(X)
         return expit(logits[:, None] * np.array([-1, 1])) if logits.ndim == 1 else softmax(logits, axis=1)
+
+    @lazy_on_dask
+    def novelty(self, X: Matrix) -> Array:
+        """Return how unlike the training rows of its predicted class each row is, from 0 to 1.
+
+        It is the share of held-out training rows that were less unusual, so `novelty(X) > 0.95` flags about 5% of
+        familiar rows. Rows of a class that training never saw tend to score higher.
+        """
+        checked = self._check(X)
+        if self.novelty_ is None:
+            raise ValueError(
+                "This model needs a refit for novelty: it comes from an older file, or its fit held out no rows. "
+                'For a frozen copy, set temperature="learn".'
+            )
+        return self.novelty_(self.features_(checked), self._scores(checked))
 
     @lazy_on_dask
     def predict_log_proba(self, X: Matrix) -> Array:

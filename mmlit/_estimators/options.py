@@ -49,26 +49,28 @@ def fixed_settings(params: Mapping[str, Any]) -> dict[str, float]:
             raise ValueError(f'{name} must be "learn" or {allowed}, got {value!r}.')
     return {name: float(value) for name, value in fixed.items()}
 
-# %% ../../nbs/source/estimators/options.ipynb #0a59a27e
+# %% ../../nbs/source/estimators/options.ipynb #62a24f47
 def check_kernel(kernel: Any, widths: Iterable[int]) -> None:
     if not isinstance(kernel, Kernel):
         if not isinstance(kernel, str) or kernel not in ("linear", "learn"):
             raise ValueError(f'kernel must be "linear" or "learn", got {kernel!r}.')
-    elif set(widths) != {width := len(kernel.features.column_weights)}:
+    elif set(widths) != {width := kernel.features.n_columns}:
         raise ValueError(f'The frozen kernel is for {width} columns. For other columns, set kernel="learn".')
 
 
-def given_depth(normalize: Any) -> bool | float:
+def given_depth(normalize: Any) -> bool | float | str:
+    if isinstance(normalize, str) and normalize == "rank":
+        return normalize
     if isinstance(normalize, bool | np.bool_):
         return bool(normalize)
     if not isinstance(normalize, Real) or not 0 < float(normalize) <= LARGEST_VALUE:
-        raise ValueError(f"normalize must be True or False, or a row sum above 0, got {normalize!r}.")
+        raise ValueError(f"normalize must be True or False, 'rank', or a row sum above 0, got {normalize!r}.")
     return float(normalize)
 
 # %% ../../nbs/source/estimators/options.ipynb #e757322e
 MOST_GROUPS = 10_000  # of columns
 
-# %% ../../nbs/source/estimators/options.ipynb #4bb9ddbd
+# %% ../../nbs/source/estimators/options.ipynb #835d9d02
 def in_column_order(labels: Any, names: Array | None) -> Any:
     """The entries of a dict or Series for the columns `names`. Anything else is returned as it is."""
     if not isinstance(labels, Mapping | pd.Series):
@@ -78,13 +80,13 @@ def in_column_order(labels: Any, names: Array | None) -> Any:
         return labels.sort_index() if set(labels.index) == set(range(len(labels))) else labels
     if names is None or list(labels.index) == list(names):
         return labels
-    if missing := [name for name in names if name not in labels.index]:
-        raise ValueError(f"feature_groups has no label for {len(missing)} column(s), such as {missing[:5]}.")
-    return labels.loc[names]
+    return labels.astype(object).reindex(names)
 
 
-def column_groups(feature_groups: Any, widths: Iterable[int], names: Sequence[Array] = ()) -> Array | None:
-    """Each column's group, or None for a single curve, given the tasks' widths and the column names they have."""
+def column_groups(
+    feature_groups: Any, widths: Iterable[int], names: Sequence[Array] = (), optional: Array | bool = False
+) -> Array | None:
+    """Each column's group, or None for a single curve. An `optional` column that has no label gets −1."""
     if feature_groups is None:
         return None
     if len(distinct := sorted(set(widths))) > 1:
@@ -98,7 +100,18 @@ def column_groups(feature_groups: Any, widths: Iterable[int], names: Sequence[Ar
                 f'feature_groups must be None, "columns" or a label for each column, got {feature_groups!r}.'
             )
         feature_groups = np.arange(distinct[0])
-    group_of = number_labels("feature_groups", feature_groups, distinct[0], "column")
+    unlabelled = np.zeros(distinct[0], bool)
+    if np.shape(feature_groups) == unlabelled.shape:
+        labels = pd.Series(list(feature_groups))
+        unlabelled = labels.isna().to_numpy()
+        if len(missing := (names[0] if names else labels.index)[unlabelled & ~np.asarray(optional)]):
+            raise ValueError(
+                f"feature_groups has no label for {len(missing)} column(s), such as {missing[:5].tolist()}."
+            )
+        feature_groups = labels.ffill().bfill()
+    group_of = np.where(
+        unlabelled, -1, number_labels("feature_groups", feature_groups, distinct[0], "column")
+    )
     if group_of.max() >= MOST_GROUPS:
         raise ValueError(f"feature_groups makes {group_of.max() + 1} groups, and the limit is {MOST_GROUPS}.")
     return group_of
@@ -111,11 +124,9 @@ def has_common_curve(feature_groups: Any) -> bool:
     labels = feature_groups.values() if isinstance(feature_groups, Mapping) else feature_groups
     return labels is None or COMMON_LABEL in list(labels)
 
-# %% ../../nbs/source/estimators/options.ipynb #1efc2773
-def given_curves(curve: Any, n_groups: int) -> list[Curve] | None:
-    """One function for each group, or None if the curves are to be learned."""
-    if is_learned(curve):
-        return None
+# %% ../../nbs/source/estimators/options.ipynb #dbd8e3aa
+def given_curves(curve: Any, n_groups: int) -> list[Curve]:
+    """One function for each group."""
     curves = list(curve) if isinstance(curve, list | tuple) else [curve] * n_groups
     if len(curves) != n_groups:
         raise ValueError(f"curve lists {len(curves)} curves, but there are {n_groups} group(s) of columns.")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MonotoneSVR']
 
-# %% ../../nbs/source/estimators/regressor.ipynb #f1269004
+# %% ../../nbs/source/estimators/regressor.ipynb #892e6617
 from numbers import Real
 from typing import Any
 
@@ -14,15 +14,19 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from .._core.checks import check_numbers, check_sample_weight, fetched
+from .._core.checks import check_choice, check_numbers, check_sample_weight, fetched, is_dask
 from .._core.rows import Array, Matrix
 from .._core.training import TrainingSet
+from .._core.warn import warn
 from .base import lazy_on_dask
 from .heldout import MonotoneModel
+from .._heldout.fitting import Study, Tuned
 from .._heldout.regression import Numbers
 from .._heldout.target import Outcome
+from .._heldout.target_curve import TargetCurve
+from .._heldout.wild import wild_targets
 
-# %% ../../nbs/source/estimators/regressor.ipynb #6962cc06
+# %% ../../nbs/source/estimators/regressor.ipynb #052684ad
 class MonotoneSVR(RegressorMixin, MonotoneModel):
     """A least-squares SVM that learns a monotone curve for its inputs, their weighting and its own regularisation.
 
@@ -30,8 +34,11 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
     ----------
     kernel : "linear" or "learn", default="linear"
         "learn" lets columns interact, as in `MonotoneSVC`. The model then holds mapped training rows.
-    mappings, curve, idf, spread, row_norm, normalize, feature_groups
-        The curve and the weighting, as in `MonotoneSVC`.
+    target_curve : "identity" or "learn", default="identity"
+        "learn" fits g(y), where g is a power of y or its logarithm. `predict` still gives the mean, in the unit
+        of y, and the width of an interval follows the outcome.
+    mappings, curve, idf, spread, row_norm, normalize, covariates, monotonic_cst, feature_groups
+        The curve, the weighting and the columns' roles, as in `MonotoneSVC`.
     C : "learn" or float, default="learn"
         The weight of the squared error, on features of total variance 1. It is `Ridge`'s 1 / (2 alpha).
     relevance : "learn" or float, default="learn"
@@ -48,7 +55,9 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
     C_, idf_, spread_, row_norm_, relevance_ : float
         The settings in use.
     coef_, intercept_ : ndarray of shape (1, n_features) and (1,)
-        The hyperplane, which acts on `transform(X)` and gives predictions.
+        The hyperplane, which acts on `transform(X)` and gives predictions, or with a target curve g of them.
+    target_curve_ : callable or None
+        g, if it was learned. Its `exponent` is 1 for y itself and 0 for the logarithm, and it has an `inverse`.
     error_quantiles_ : ndarray
         The held-out absolute errors at evenly spaced levels from 0 to 1, from which the intervals come.
     optimistic_score_ : float
@@ -56,6 +65,34 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
     kernel_weight_, kernel_, n_iter_, history_, n_features_in_, feature_names_in_
         As in `MonotoneSVC`.
     """
+
+    target_curve: Any
+
+    def __init__(
+        self,
+        mappings: Any = None,
+        *,
+        kernel: Any = "linear",
+        target_curve: Any = "identity",
+        curve: Any = "learn",
+        C: float | str = "learn",
+        idf: float | str = "learn",
+        spread: float | str = "learn",
+        row_norm: float | str = "learn",
+        relevance: float | str = "learn",
+        normalize: bool | float | str = False,
+        covariates: Any = None,
+        monotonic_cst: Any = None,
+        feature_groups: Any = None,
+        cv: Any = None,
+        max_samples: int = 20_000,
+        tol: float = 2e-3,
+        max_iter: int = 100,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._store(locals())
 
     def _check_target(self, y: ArrayLike, sample_weight: Any, n_rows: int) -> tuple[Array, Array, Array]:
         numbers = check_numbers(self, y, n_rows)
@@ -65,9 +102,28 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
         return numbers, weight, np.ones(n_rows)
 
     def _target(self, training: TrainingSet) -> Numbers:
-        return Numbers(training.labels[training.rows], training.weight)
+        if not isinstance(self.target_curve, TargetCurve):
+            check_choice("target_curve", self.target_curve, dict.fromkeys(["identity", "learn"]))
+        labels = training.labels[training.rows]
+        if len(wild := wild_targets(labels)):
+            warn(
+                f"y holds {wild[:5].tolist()}, far beyond its other values, and the fit will serve those rows at the "
+                "cost of the rest. If they are codes for 'unknown' or mistakes, drop their rows."
+            )
+        if isinstance(self.target_curve, TargetCurve) and labels.min() <= 0 < self.target_curve.low:
+            raise ValueError(
+                'The frozen target_curve is for positive targets. For these, set target_curve="learn".'
+            )
+        return Numbers(labels, training.weight, self.target_curve)
 
-    def _adopt(self, outcome: Outcome) -> None:
+    def _score_name(self) -> str:
+        return "curve of the target" if self.target_curve_ else "prediction"
+
+    def _frozen_settings(self) -> dict[str, Any]:
+        return super()._frozen_settings() | {"target_curve": self.target_curve_ or "identity"}
+
+    def _adopt(self, outcome: Outcome, tuned: Tuned, study: Study) -> None:
+        self.target_curve_ = outcome.target_curve
         self.error_quantiles_ = outcome.error_quantiles
 
     def _sides(self) -> ArrayLike:
@@ -76,7 +132,12 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
     @lazy_on_dask
     def predict(self, X: Matrix) -> Array:
         """Return the predicted value for each row of `X`."""
-        return self._scores(self._check(X))[:, 0]
+        scores = self._scores(self._check(X))[:, 0]
+        return self.target_curve_.mean(scores) if self.target_curve_ else scores
+
+    @lazy_on_dask
+    def _centres(self, X: Matrix) -> Array:
+        return self._scores(self._check(X))
 
     def predict_interval(self, X: Matrix, level: float = 0.9) -> Array:
         """Return intervals that hold the true value for about the fraction `level` of new rows.
@@ -90,15 +151,21 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
         Returns
         -------
         ndarray of shape (n_samples, 2)
-            The lower and the upper end. All intervals have the same width, from the held-out residuals.
+            The lower and the upper end. They come from the held-out residuals, and have one width unless the
+            target has a curve.
         """
         if not isinstance(level, Real) or not 0 < float(level) < 1:
             raise ValueError(f"level must be a number between 0 and 1, such as 0.9, got {level!r}.")
-        predicted = self.predict(X)
+        centres = self._centres(X)
         if self.error_quantiles_ is None:
             raise ValueError("No row was held out in training, so there are no intervals. Check cv.")
         half = np.interp(level, np.linspace(0, 1, len(self.error_quantiles_)), self.error_quantiles_)
-        return predicted[:, None] + np.array([-half, half])
+        ends = centres + np.array([-half, half])
+        if not self.target_curve_:
+            return ends
+        return (
+            ends.map_blocks(self.target_curve_.inverse) if is_dask(ends) else self.target_curve_.inverse(ends)
+        )
 
     def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R², the fraction of the variance of `y` that the predictions explain."""

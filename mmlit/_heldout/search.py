@@ -6,7 +6,7 @@
 __all__ = ['PRIORS', 'CURVE_EXPONENT', 'LOG_C_RANGE', 'BOX', 'NEGLIGIBLE', 'OVERSHOOT', 'LEAST_EVALUATIONS', 'MOST_LINE_STEPS',
            'Prior', 'tallness', 'TaskLoss', 'Point', 'Objective', 'Search', 'is_flat', 'attempt', 'descend', 'search']
 
-# %% ../../nbs/3_monotone/10_search.ipynb #5dd320bd
+# %% ../../nbs/3_monotone/10_search.ipynb #b4a913c4
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,9 +21,8 @@ from .._core.status import Status
 from .._core.team import ALONE, Team
 from .features import FeatureMap, drop_empty_columns
 from .folds import Folds
-from .gradient import CrossValidation, Evaluation, Precision
+from .gradient import CrossValidation, HeldOut, Precision
 from .shapes import CurveFamily
-from .target import Target
 from .weighting import Exponents
 
 # %% ../../nbs/3_monotone/10_search.ipynb #9f27be2d
@@ -47,14 +46,14 @@ LOG_C_RANGE = (-18, 16)  # what single precision can solve
 def tallness(X: sp.csr_array) -> float:
     return X.shape[0] / (X.shape[0] + 2 * len(drop_empty_columns(X)[1]))
 
-# %% ../../nbs/3_monotone/10_search.ipynb #9240d3dd
+# %% ../../nbs/3_monotone/10_search.ipynb #e147f2df
 class TaskLoss:
     """The held-out loss of the rows of `feature_map`. `fixed` maps the names of settings to their values."""
 
     def __init__(
         self,
         feature_map: FeatureMap,
-        target: Target,
+        target: Any,
         labels: Array,
         folds: Folds,
         fixed: Mapping[str, float],
@@ -69,7 +68,14 @@ class TaskLoss:
         priors = PRIORS | {name: Prior(value, value, 0) for name, value in given.items()}
         wide, tall, self.sd = np.transpose(list(priors.values()))
         self.centre = wide + tallness(feature_map.compact) * (tall - wide)
-        self.size = len(PRIORS) + feature_map.size  # the settings, then the gaps
+        self.own = slice(
+            len(PRIORS), len(PRIORS) + feature_map.size
+        )  # the settings come first, and the target's last
+        self.size = self.own.stop + target.size
+        schema = feature_map.schema
+        self.signs = (
+            None if schema.directions is None else schema.directions[schema.column_of[feature_map.used]]
+        )
         self.validation: CrossValidation | None = None
 
     def settings(self, theta: Array) -> dict[str, float]:
@@ -80,22 +86,38 @@ class TaskLoss:
         settings = self.settings(theta)
         return Exponents(**{name: settings[name] for name in Exponents._fields})
 
-    def evaluate(self, shape: Array, theta: Array, team: Team) -> tuple[Evaluation, Array, Array]:
+    def target_at(self, theta: Array) -> Any:
+        return self.target.at(theta[-1]) if self.target.size else self.target
+
+    def target_gradient(self, theta: Array, result: HeldOut) -> list[float]:
+        """The responses are a cheap function of the target's one unknown, so we difference them."""
+        ends = [self.target.at(theta[-1] + step) for step in (0.01, -0.01)] if self.target.size else []
+        values = [
+            result.d_responses @ end.responses(self.labels)[:, 0] - end.loss(self.labels, self.folds).jacobian
+            for end in ends
+        ]
+        return [(values[0] - values[1]) / 0.02] if values else []
+
+    def evaluate(self, shape: Array, theta: Array, team: Team) -> tuple[HeldOut, Array, Array]:
         """Return the held-out loss with its by-products, and its gradients in `shape` and `theta`."""
         settings = self.settings(theta)
-        weighted = self.map(shape, self.exponents(theta), theta[len(PRIORS) :])
+        weighted = self.map(shape, self.exponents(theta), theta[self.own])
         if not np.isfinite(weighted.z_variance).all():  # before it can spoil the warm starts
             raise FloatingPointError(f"The features overflow at the settings {settings}.")
+        target = self.target_at(theta)
         if self.validation is None:
             self.validation = CrossValidation(
-                self.map.compact, self.target, self.labels, self.folds, weighted, self.precision, team
+                self.map.compact, target, self.labels, self.folds, weighted, self.precision, team, self.signs
             )
+        elif self.target.size:
+            self.validation.retarget(target, self.labels, self.folds)
         result, d_z = self.validation.evaluate(weighted.z, settings["C"], settings["relevance"])
-        d_shape, d_exponents, d_gaps = self.map.pullback(shape, weighted, d_z)
+        d_shape, d_exponents, d_own = self.map.pullback(shape, weighted, d_z)
         gradient = d_exponents._asdict() | {"C": result.d_log_C, "relevance": result.d_relevance}
-        return result, d_shape, np.append(self.sd * [gradient[name] for name in PRIORS], d_gaps)
+        d_settings = self.sd * [gradient[name] for name in PRIORS]
+        return result, d_shape, np.r_[d_settings, d_own, self.target_gradient(theta, result)]
 
-# %% ../../nbs/3_monotone/10_search.ipynb #1d1d01b1
+# %% ../../nbs/3_monotone/10_search.ipynb #bf7d9cde
 @dataclass(frozen=True)
 class Point:
     """The objective at one θ, which holds the curves' entries and then each task's own."""
@@ -103,7 +125,7 @@ class Point:
     theta: Array
     objective: float
     gradient: Array
-    results: list[Evaluation]
+    results: list[HeldOut]
 
 
 class Objective:

@@ -189,19 +189,25 @@ class CurveFamily:
         mixtures = self.rise * self.mixtures(theta)
         return [ramp_curve(z, m[: len(z) - 1]) for z, m in zip(self.knots, mixtures, strict=True)]
 
-# %% ../../nbs/3_monotone/02_shapes.ipynb #7786ae0c
+# %% ../../nbs/3_monotone/02_shapes.ipynb #95329661
 def group_knots(
-    training_sets: Sequence[TrainingSet], group_of: Array | None, given: Array | int, exponent: float
+    training_sets: Sequence[TrainingSet],
+    group_of: Array | None,
+    given: Array | int,
+    exponent: float,
+    usable: Sequence[Array] = (),
 ) -> list[Knots]:
-    """The knots of each group of columns, from the values of all tasks."""
-    if group_of is None:
-        return [place_knots(training_sets, given, exponent)]
-    by_column = [training.X.tocsc() for training in training_sets]
+    """The knots of each group of columns, from the values of all tasks. `usable` marks each task's columns to use."""
+    usable = usable or [np.ones(training.X.shape[1], bool) for training in training_sets]
+    matrices = [training.X if group_of is None else training.X.tocsc() for training in training_sets]
 
-    def knots_of(columns: Array) -> Knots:
-        parts = zip(training_sets, by_column, strict=True)
-        return place_knots(
-            [replace(training, X=X[:, columns].tocsr()) for training, X in parts], given, exponent
-        )
+    def knots_of(group: Array | bool) -> Knots:
+        parts = zip(training_sets, matrices, (own & group for own in usable), strict=True)
+        chosen = [
+            training if own.all() else replace(training, X=X[:, own].tocsr()) for training, X, own in parts
+        ]
+        return place_knots(chosen, given, exponent)
 
-    return [knots_of(np.flatnonzero(group_of == g)) for g in range(group_of.max() + 1)]
+    return (
+        [knots_of(True)] if group_of is None else [knots_of(group_of == g) for g in range(group_of.max() + 1)]
+    )

@@ -17,7 +17,7 @@ from .._core.training import class_signs, positive_classes
 from .calibration import Calibration, calibrate, mix_classes, soft_targets
 from .folds import Folds
 
-# %% ../../nbs/3_monotone/08_target.ipynb #5262b87b
+# %% ../../nbs/3_monotone/08_target.ipynb #4a4d6098
 class Pairs(NamedTuple):
     """The rows and the folds of the held-out scores, and their weights in observations."""
 
@@ -40,6 +40,9 @@ class Outcome:
     score: float = np.nan  # the accuracy, or R²
     temperature: float = 1.0
     error_quantiles: Array | None = None  # of the absolute residuals
+    target_curve: Any = None  # with the residuals that its means need
+    pairs: Pairs | None = None  # of classes: the scored pairs,
+    scores: Array | None = None  # and their scores
 
 
 class HeldOutLoss(Protocol):
@@ -58,13 +61,14 @@ class Target(Protocol):
     n_outputs: int  # the number of hyperplanes
     hinge: bool  # whether a row beyond the margin has no loss
     needs_folds: bool  # whether the outcome needs held-out scores even if nothing else is learned
+    size: int  # how many unknowns of the search are its own
 
     def responses(self, labels: Array) -> Array:
         """What each hyperplane should give for each row, of shape (rows, outputs)."""
 
     def loss(self, labels: Array, folds: Folds) -> HeldOutLoss: ...
 
-# %% ../../nbs/3_monotone/08_target.ipynb #899adb0b
+# %% ../../nbs/3_monotone/08_target.ipynb #0c4b9e6b
 class CrossEntropy:
     """The loss of the calibrated scores. `labels` are those of the pairs, and count within `classes`."""
 
@@ -111,14 +115,15 @@ class CrossEntropy:
             logits = mixing[scored] @ by_class + offsets[self.classes, None]
             accuracy = float(np.average(logits.argmax(axis=0) == self.labels, weights=weight))
         if n_classes == 2:  # one logit, the log-odds
-            return Outcome(Calibration(mixing[:1, :1], np.diff(offsets)), accuracy, temperature)
-        return Outcome(Calibration(mixing, offsets), accuracy, temperature)
+            mixing, offsets = mixing[:1, :1], np.diff(offsets)
+        return Outcome(Calibration(mixing, offsets), accuracy, temperature, pairs=self.pairs, scores=scores)
 
 
 class Classes:
     """A target of classes numbered from 0."""
 
     hinge = True
+    size = 0
 
     def __init__(self, n_classes: int, temperature: float | None = None) -> None:
         self.positive = positive_classes(n_classes)

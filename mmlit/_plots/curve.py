@@ -7,7 +7,7 @@ __all__ = ['Curve', 'AS_GOOD', 'LOOSE', 'MOST_DOTS', 'ONE_RAMP', 'ONE_RAMP_NOTE'
            'power_label', 'draw_histogram', 'draw_references', 'draw_curve', 'frame_curves', 'Line', 'set_apart',
            'lines_of', 'ends_on_one_ramp', 'named', 'seen_by', 'warn_of_other_units', 'draw_lines', 'plot_curve']
 
-# %% ../../nbs/source/plots/curve.ipynb #6a0b1f99
+# %% ../../nbs/source/plots/curve.ipynb #74df3b57
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -16,11 +16,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._core.checks import check_choice
+from .._core.frames import CATEGORY
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
 from .._estimators.base import Parts
 from .._estimators.inspection import Found, before_curve, curve_names, find, values_of
 from .._estimators.options import has_common_curve
+from .._heldout.target_curve import TargetCurve
 from .._mappings.curves import PiecewiseLinear, signed_power
 from .common import COLOURS, PALE, Scale, axes, colour, plain, shortened
 
@@ -98,7 +100,7 @@ def frame_curves(ax: Axes, scale: Scale, n_ticks: int = 8) -> None:
     scale.apply(ax, n_ticks=n_ticks)
     ax.set(ylim=(0, 1.03), xlabel="raw value", ylabel="mapped value, rescaled")
 
-# %% ../../nbs/source/plots/curve.ipynb #89d76f53
+# %% ../../nbs/source/plots/curve.ipynb #5a7ac246
 class Line(NamedTuple):
     curve: Curve
     gap_level: float | None = None
@@ -107,8 +109,11 @@ class Line(NamedTuple):
 
 def set_apart(model: Any) -> Array | None:
     """A mask of the columns that do not use the common curve, if there is one and there are any."""
-    group_of = model._parts().group_of
-    return group_of > 0 if group_of is not None and has_common_curve(model.feature_groups) else None
+    parts = model._parts()
+    if parts.schema is None or not has_common_curve(model.feature_groups):
+        return None
+    apart = (parts.schema.roles == CATEGORY) | (False if parts.group_of is None else parts.group_of > 0)
+    return apart if apart.any() else None
 
 
 def lines_of(found: Found, name: str) -> dict[str, Line]:
@@ -120,7 +125,7 @@ def lines_of(found: Found, name: str) -> dict[str, Line]:
             f"This {type(model).__name__} has no curve, because not all its mappings are elementwise. "
             "plot_mixture shows their weights."
         )
-    if parts.group_of is None or set_apart(model) is not None:
+    if parts.group_of is None or has_common_curve(model.feature_groups):
         share = f"{parts.curve_share:.0%}"
         labels = [name if share == "100%" else f"{name} ({share} of M)"]
     else:
@@ -156,13 +161,15 @@ def named(model: Any) -> dict[str, Any]:
     )
     return {name + f" [{k}]" * (names.count(name) > 1): items[k] for k, name in enumerate(names)}
 
-# %% ../../nbs/source/plots/curve.ipynb #dd8c6676
+# %% ../../nbs/source/plots/curve.ipynb #2f9c90e6
 def seen_by(found: Found | None, X: Any) -> tuple[Array, float]:
     """The `values_of` the curve's input, for a matrix or for a list of matrices."""
     tasks = list(X) if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2 else [X]
     if found is not None:
         tasks = [before_curve(found.model._parts(), found.inputs(task)) for task in tasks]
         if (apart := set_apart(found.model)) is not None:
+            if apart.all():
+                raise ValueError("All the columns are categories, which have no curve. See plot_effects.")
             tasks = [task[:, ~apart] for task in tasks]
     return values_of(tasks)
 
@@ -201,7 +208,7 @@ def draw_lines(ax: Axes, lines: dict[str, Line], scale: Scale) -> None:
             ax.set_ylim(min(ax.get_ylim()[0], height - 0.03), max(ax.get_ylim()[1], height + 0.03))
             label = ""
 
-# %% ../../nbs/source/plots/curve.ipynb #181c5604
+# %% ../../nbs/source/plots/curve.ipynb #8e790691
 def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax: Axes | None = None) -> Axes:
     """Plot the learned curve beside the identity, the square root and the logarithm.
 
@@ -212,7 +219,8 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     ----------
     model : fitted estimator, or a list or dict of them
         An estimator of mmlit, a `MultiTaskSVC`, or a pipeline or search that holds one. The keys of a dict are
-        the labels. A plain function is drawn dashed, for comparison.
+        the labels. A plain function is drawn dashed, for comparison. Or a regressor's `target_curve_`,
+        with y for `X`.
     X : {array-like, sparse matrix} of shape (n_samples, n_features), default=None
         Data for the histogram, as the first model takes them; for several tasks, a list of matrices. Without
         data the axis spans the knots, or 0 to 1 if there are none.
@@ -232,6 +240,9 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     lines: dict[str, Line] = {}
     for name, item in items.items():
         lines |= lines_of(item, name) if name in models else {name: Line(item, linestyle="--")}
+    if isinstance(model, TargetCurve):
+        lines = {"target": Line(model)}
+        X = np.array([[model.low], [model.high]]) if X is None else np.reshape(X, (-1, 1))
     if not lines:
         raise ValueError("model is empty, so there is no curve to plot.")
     if X is None:
@@ -251,12 +262,12 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
         share = f"{zeros:.0%}" if zeros < 0.99 else "over 99%"
         draw_histogram(ax, values, scale, "data" if share == "0%" else f"data, without the {share} zeros")
     if first is not None and (first.steps or first.model._parts().depth):
-        ax.set_xlabel(
-            f"value, after {'scaling its row' if first.model._parts().depth else 'the earlier steps'}"
-        )
+        depth = first.model._parts().depth
+        after = f"value, after {'scaling its row' if depth else 'the earlier steps'}"
+        ax.set_xlabel("rank in its row" if isinstance(depth, str) else after)
     if first is not None and (apart := set_apart(first.model)) is not None:
         ax.set_title(
-            f"{apart.sum()} column(s) in another unit have curves of their own: see plot_effects.",
+            f"{apart.sum()} column(s) in another unit or role do not use this curve: see plot_effects.",
             size="small",
         )
     if any(ends_on_one_ramp(found.model._parts()) for found in models.values()):

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MOST_ROWS', 'MOST_ENTRIES', 'MOST_CANDIDATES', 'FEW_VALUES', 'sample_of', 'scores_with', 'effect_of',
-           'leading_columns', 'column_number', 'draw_effect', 'plot_effects']
+           'leading_columns', 'column_number', 'draw_levels', 'draw_effect', 'plot_effects']
 
-# %% ../../nbs/source/plots/effects.ipynb #db5208a9
+# %% ../../nbs/source/plots/effects.ipynb #9ec6cb5c
 from collections.abc import Sequence
 from math import ceil
 from numbers import Integral
@@ -15,10 +15,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from .._core.checks import check_count
+from .._core.frames import CATEGORY, DATE
 from .._core.rows import Array, Matrix
 from .._estimators.inspection import centred, find, names_of, strengths
 from .common import COLOURS, PALE, PANELS_ACROSS, Scale, axes, colour, plain, short_labels
@@ -76,11 +78,46 @@ def column_number(feature: Any, names: list[str]) -> int:
         raise ValueError(f"features holds {feature!r}, which is neither the name nor the number of a column.")
     return names.index(feature)
 
-# %% ../../nbs/source/plots/effects.ipynb #1b439d06
+# %% ../../nbs/source/plots/effects.ipynb #15830e58
 FEW_VALUES = 12
 
 
+def draw_levels(ax: Axes, model: Any, rows: sp.csr_array, d: int, column: Array) -> None:
+    """The effects of a category's most frequent levels, over their counts."""
+    levels, counts = np.unique(column, return_counts=True)
+    shown = np.sort(np.argsort(-counts, kind="stable")[:FEW_VALUES])
+    curves = effect_of(model, rows, d, levels[shown], column[np.isin(column, levels[shown])])
+    places = np.arange(len(shown))
+    for k, effect in enumerate(curves.mean(axis=2)):
+        ax.plot(
+            places,
+            effect,
+            "o",
+            color=colour(k),
+            ms=4,
+            label=plain(model.classes_[k], 20) if len(curves) > 1 else None,
+        )
+    if len(curves) == 1:
+        ax.vlines(
+            places, *np.quantile(curves[0], [0.1, 0.9], axis=1), color=colour(0), alpha=0.2, linewidth=6
+        )
+    ax.bar(
+        places,
+        0.25 * counts[shown] / counts.max(),
+        color=PALE,
+        transform=ax.get_xaxis_transform(),
+        zorder=0.5,
+    )
+    ax.axhline(0, color="#777777", linewidth=0.6, zorder=1)
+    names = [plain(name, 14) for name in model._parts().schema.readable(d, levels[shown])]
+    ax.set_xticks(places, names, rotation=50, ha="right", rotation_mode="anchor")
+
+
 def draw_effect(ax: Axes, model: Any, rows: sp.csr_array, d: int, column: Array) -> None:
+    schema = model._parts().schema
+    role = schema.roles[d] if schema else None
+    if role == CATEGORY:
+        return draw_levels(ax, model, rows, d, column)
     present = column[~np.isnan(column)]
     scale = Scale.of(column)
     grid = np.unique(present) if len(present) else np.zeros(1)
@@ -111,6 +148,9 @@ def draw_effect(ax: Axes, model: Any, rows: sp.csr_array, d: int, column: Array)
     if not scale.log:
         ax.locator_params(axis="x", nbins=4)
     scale.apply(ax, margin=0.04, n_ticks=4)
+    if role == DATE:  # Matplotlib too counts days since 1970
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 # %% ../../nbs/source/plots/effects.ipynb #8fa1c362
 def plot_effects(

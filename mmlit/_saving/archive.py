@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'save', 'load']
 
-# %% ../../nbs/source/saving/archive.ipynb #eb6d679d
+# %% ../../nbs/source/saving/archive.ipynb #3a9687a2
 import json
 import math
 import os
@@ -22,15 +22,17 @@ from numpy.lib import format as npy
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.schema import Schema
+from .._estimators.heldout import MonotoneModel
 from .._estimators.monotone import MonotoneSVC
 from .._estimators.multitask import MultiTaskSVC
 from .._io.text import as_path, check_size
 from .encoding import MODELS, decode, encode
 from .writing import atomic
 
-# %% ../../nbs/source/saving/archive.ipynb #f7df67aa
+# %% ../../nbs/source/saving/archive.ipynb #696c2652
 FORMAT = "mmlit model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # %% ../../nbs/source/saving/archive.ipynb #61fbdf7d
 def _member(name: str) -> zipfile.ZipInfo:
@@ -86,7 +88,7 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     array = np.frombuffer(data, dtype).reshape(shape, order="F" if fortran_order else "C")
     return array.astype(dtype.newbyteorder("="), copy=False)
 
-# %% ../../nbs/source/saving/archive.ipynb #ab7e276a
+# %% ../../nbs/source/saving/archive.ipynb #017222c3
 def _upgrade(model: Any, version: int) -> None:
     """Give an estimator from an older file what later versions added."""
     if version < 2:
@@ -95,6 +97,9 @@ def _upgrade(model: Any, version: int) -> None:
         model.__dict__.update(added)
         if isinstance(model, MonotoneSVC):
             model.__dict__.update(kernel_=None, kernel_weight_=0.0)
+    if version < 3 and isinstance(model, MonotoneModel):
+        own = "novelty_" if is_classifier(model) else "target_curve_"
+        model.__dict__.update({own: None}, schema_=Schema.plain(model.n_features_in_), input_ranges_=None)
 
 
 def _check_model(model: Any, version: int) -> None:

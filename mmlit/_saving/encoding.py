@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODELS', 'OBJECTS', 'encode', 'decode']
 
-# %% ../../nbs/source/saving/encoding.ipynb #bb9e9e84
+# %% ../../nbs/source/saving/encoding.ipynb #09e2fb67
 import datetime
 import inspect
 import math
@@ -18,18 +18,22 @@ import scipy.sparse as sp
 from sklearn import config_context, model_selection
 from sklearn.base import BaseEstimator
 
-from .._core.scale import Scale
+from .._core.scale import InputRanges, Scale
+from .._core.schema import Schema
 from .._estimators.convex import ConvexMappingSVC, KernelMixtureSVC
 from .._estimators.greedy import GreedyMappingSVC
 from .._estimators.monotone import MonotoneSVC
 from .._estimators.multitask import MultiTaskSVC
 from .._estimators.regressor import MonotoneSVR
+from .._heldout.calibration import Calibration
 from .._heldout.features import Features
 from .._heldout.kernel import Expansion, Kernel
+from .._heldout.novelty import Clouds, Novelty
+from .._heldout.target_curve import TargetCurve
 from .._mappings.curves import PiecewiseLinear, PowerSum
 from .._mappings.mappings import Powers, Ramps
 
-# %% ../../nbs/source/saving/encoding.ipynb #b813c033
+# %% ../../nbs/source/saving/encoding.ipynb #c49b98ea
 MODELS: dict[str, Any] = {
     "GreedyMappingSVC": GreedyMappingSVC,
     "ConvexMappingSVC": ConvexMappingSVC,
@@ -51,6 +55,12 @@ OBJECTS: dict[str, Any] = {
     "Kernel": Kernel,
     "Expansion": Expansion,
     "Scale": Scale,
+    "InputRanges": InputRanges,
+    "Schema": Schema,
+    "Novelty": Novelty,
+    "Clouds": Clouds,
+    "Calibration": Calibration,
+    "TargetCurve": TargetCurve,
     **{name: getattr(model_selection, name) for name in _SPLITTERS},
 }
 _NAMES = {cls: name for name, cls in OBJECTS.items()}

@@ -1,0 +1,162 @@
+"""New rows that training did not prepare for, and rows from another lab."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from saved_models import FOLDER
+
+from mmlit import MonotoneSVC, MonotoneSVR, load
+
+pytestmark = pytest.mark.filterwarnings("error", "ignore:There is no Dask client")
+
+
+def plane(n=400, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(50, 10, (n, 6))
+    return X, X[:, 0] + X[:, 1] - X[:, 2] + rng.normal(0, 2, n)
+
+
+def cells(n=1500, d=200, classes=4):
+    rng = np.random.default_rng(0)
+    y = np.arange(n) % classes
+    rates = rng.lognormal(0, 1, d) * np.exp(rng.normal(0, 0.3, (classes, d)))
+    return rng.poisson(rates[y] * rng.lognormal(0, 0.3, (n, 1))).astype(float), y
+
+
+@pytest.mark.parametrize("filler", [0, 7, np.nan])
+@pytest.mark.parametrize(
+    "params", [{}, {"normalize": True}, {"normalize": "rank"}, {"kernel": "learn"}], ids=str
+)
+def test_a_column_that_never_varied_changes_nothing(filler, params):
+    X, y = plane(100)
+    emptied = np.where(np.arange(6) == 5, filler, X)
+    model = MonotoneSVR(random_state=0, **params).fit(emptied, y)
+    assert_allclose(model.predict(X), model.predict(emptied))
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_few_missing_values_do_not_decide_where_later_ones_go(count):
+    (X, y), (new, expected) = plane(), plane(seed=1)
+    X[np.argsort(-X[:, 0])[:count], 0] = new[:, 0] = np.nan
+    assert abs(np.mean(MonotoneSVR(random_state=0).fit(X, y).predict(new) - expected)) < 2
+
+
+def test_a_missing_value_does_not_inflate_the_rest_of_a_normalised_row():
+    X = plane()[0] * [5, 1, 1, 1, 1, 1]
+    model = MonotoneSVR(normalize=True, curve=1, row_norm=0, random_state=0).fit(X, X[:, 1])
+    holed = np.where(np.arange(6) == 0, np.nan, X)
+    whole, rest = (model.features_(sp.csr_array(rows))[:, 1:].mean() for rows in (X, holed))
+    assert rest == pytest.approx(whole, rel=0.03)
+
+
+@pytest.mark.parametrize("shift", [-70, 70])
+def test_a_column_beyond_its_range_is_named_if_it_matters(shift):
+    (X, y), (new, _) = plane(), plane(seed=1)
+    model = MonotoneSVR(random_state=0).fit(X + 100, y)
+    for rows in (new + 100, new + 100 + shift * np.eye(6)[5]):
+        model.predict(rows)
+    with pytest.warns(UserWarning, match=r"\['x1'\] lie outside"):
+        model.predict(new + 100 + shift * np.eye(6)[1])
+
+
+def test_a_code_in_the_target_and_times_as_the_target():
+    X, y = plane()
+    with pytest.warns(UserWarning, match="99999"):
+        MonotoneSVR(random_state=0).fit(X, np.r_[99999, y[1:]])
+    with pytest.raises(ValueError, match="y holds times"):
+        MonotoneSVR().fit(X, pd.to_timedelta(y, unit="D"))
+
+
+def test_numbered_columns_in_another_order_are_noticed():
+    X, y = plane()
+    frame = pd.DataFrame(X, columns=range(400, 460, 10))
+    model = MonotoneSVR(random_state=0).fit(frame, y)
+    assert_array_equal(model.predict(frame), model.predict(X))
+    with pytest.warns(UserWarning, match="labelled 450, but in training it was 400"):
+        model.predict(frame.iloc[:, ::-1])
+
+
+def test_a_sparse_frame_filled_with_nan_keeps_its_missing_values():
+    X, y = plane(100)
+    X[::3, 0] = np.nan
+    model = MonotoneSVR(random_state=0).fit(X, y)
+    assert_array_equal(model.predict(pd.DataFrame(X).astype(pd.SparseDtype(float, np.nan))), model.predict(X))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_raw_slot_of_an_anndata_fits():
+    X, y = cells(80)
+    data = pytest.importorskip("anndata").AnnData(sp.csr_matrix(X))
+    data.raw = data
+    assert_array_equal(*(MonotoneSVC(random_state=0).fit(own, y).coef_ for own in (data.raw, X)))
+
+
+def test_sparser_proportions_are_not_called_smaller():
+    X, y = cells(300)
+    shallow = np.random.default_rng(0).binomial(X.astype(int), 0.03)
+    model = MonotoneSVC(random_state=0).fit(X / X.sum(axis=1, keepdims=True), y)
+    assert model._complaint(sp.csr_array(shallow / shallow.sum(axis=1, keepdims=True))) is None
+
+
+# Ranks
+
+
+@pytest.mark.parametrize("kind", ["counts", "dense", "missing", "signed and sparse"])
+def test_ranks_ignore_any_increasing_change_of_each_row(kind):
+    rng = np.random.default_rng(0)
+    X, y = cells(300, 40)
+    X = (
+        X * rng.choice([-1, 1], 40)
+        if kind == "signed and sparse"
+        else X + (kind == "dense") * rng.random(X.shape)
+    )
+    X[(kind == "missing") & (rng.random(X.shape) < 0.1)] = np.nan
+    model = MonotoneSVC(normalize="rank", random_state=0).fit(sp.csr_array(X), y)
+    assert model.score(X, y) > 0.6 and model.transform(sp.csr_array(X)).nnz <= np.count_nonzero(X)
+    changes = [
+        np.sign(X) * np.abs(X) ** rng.uniform(0.2, 3, (300, 1)),
+        np.arcsinh(X * rng.lognormal(0, 3, (300, 1))),
+    ]
+    for changed in changes + ([] if kind == "signed and sparse" else [np.log((X + 0.5) / 99)]):
+        assert_allclose(model.predict_proba(changed), model.predict_proba(X))
+
+
+def test_dask_gives_the_same_ranks_novelty_and_intervals():
+    da = pytest.importorskip("dask.array")
+    X, y = cells(200, 30)
+    X[:, 5] = 0
+    lazy, params = (
+        da.from_array(X, chunks=(70, -1)),
+        {"normalize": "rank", "covariates": [0], "random_state": 0},
+    )
+    there, here = (MonotoneSVC(**params).fit(own, y) for own in (lazy, X))
+    assert_allclose(there.predict_proba(lazy).compute(), here.predict_proba(X), atol=5e-3)
+    assert_allclose(here.novelty(lazy).compute(), here.novelty(X))
+    there, here = (
+        MonotoneSVR(target_curve="learn", monotonic_cst={0: 1}, **params).fit(own, 1 + X[:, 1])
+        for own in (lazy, X)
+    )
+    assert_allclose(there.predict_interval(lazy).compute(), here.predict_interval(X), rtol=5e-3)
+
+
+# Novelty
+
+
+@pytest.mark.parametrize(("classes", "params"), [(3, {}), (5, {}), (4, {"kernel": "learn"}), (4, {"cv": 12})])
+def test_novelty_flags_one_familiar_row_in_twenty_and_more_of_a_new_class(classes, params):
+    X, y = cells(2400, classes=classes)
+    train, new = np.arange(2400) < 600, y == 0
+    novelty = MonotoneSVC(random_state=0, **params).fit(X[train & ~new], y[train & ~new]).novelty(X)
+    assert 0.02 < np.mean(novelty[~train & ~new] > 0.95) < 0.08
+    assert np.mean(novelty[new] > 0.95) > 0.4
+
+
+def test_without_held_out_rows_novelty_asks_for_a_refit():
+    X, y = cells(90, 4)
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    frozen = MonotoneSVC(random_state=0).fit(frame, y).freeze().fit(frame, y)
+    for model in (frozen, load(FOLDER / "version_2" / "monotone.mmlit")):
+        with pytest.raises(ValueError, match="needs a refit"):
+            model.novelty(frame[:1])
