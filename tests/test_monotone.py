@@ -49,7 +49,7 @@ def fit(X, y, sample_weight=None, groups=None, **params):
     [
         MonotoneSVC(),
         MonotoneSVR(),
-        MonotoneSVC(normalize="rank", covariates=[0]),
+        MonotoneSVC(normalize="rank", covariates=[0], monotonic_cst={0: 1}),
         MonotoneSVR(target_curve="learn", monotonic_cst={0: 1}),
     ]
 )

@@ -19,12 +19,12 @@ from .._core.schema import Schema
 from .options import is_learned
 from .._mappings.curves import PiecewiseLinear
 
-# %% ../../nbs/source/estimators/columns.ipynb #fc7a57a8
+# %% ../../nbs/source/estimators/columns.ipynb #296f961b
 def column_numbers(option: str, keys: Any, model: Any) -> list[int]:
     """The numbers of the columns that `keys` names."""
     places = {name: d for d, name in enumerate(getattr(model, "feature_names_in_", ()))}
     numbers = []
-    for key in [keys] if np.isscalar(keys) else keys:
+    for key in keys if np.iterable(keys) and not isinstance(keys, str) else [keys]:
         is_number = (
             isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < model.n_features_in_
         )
@@ -51,7 +51,7 @@ def given_directions(model: Any) -> Array | None:
         )
     return np.array(given, np.int8) if given is not None and np.any(given) else None
 
-# %% ../../nbs/source/estimators/columns.ipynb #e379a4d6
+# %% ../../nbs/source/estimators/columns.ipynb #fa8c19dd
 def rises(curve: Any) -> bool:
     if isinstance(curve, list | tuple):
         return all(map(rises, curve))
@@ -71,7 +71,7 @@ def with_roles(schema: Schema, model: Any) -> Schema:
         measurement = (roles[directions != 0] == MEASUREMENT).any()
         obstacles = {
             "a kernel, which lets every column's effect rise and fall": model.kernel != "linear",
-            "more than two classes, whose probabilities have no one direction": len(
+            "more than two classes. Only binary classification is supported": len(
                 getattr(model, "classes_", ())
             )
             > 2,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DENSE_LEVELS', 'STOPPED', 'check_size', 'MonotoneModel']
 
-# %% ../../nbs/source/estimators/heldout.ipynb #29dfec07
+# %% ../../nbs/source/estimators/heldout.ipynb #f3a1bebd
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -74,7 +74,7 @@ def check_size(training: TrainingSet, planes: int, folds: Folds | None = None) -
             f"{LARGEST_DENSE} numbers. Drop rare columns, merge classes, or lower cv or max_samples."
         )
 
-# %% ../../nbs/source/estimators/heldout.ipynb #d6067516
+# %% ../../nbs/source/estimators/heldout.ipynb #b50fc87e
 MOST_DENSE_LEVELS = 1000
 STOPPED = {
     "max_iter": "reached max_iter while still improving. Raise max_iter or tol.",
@@ -91,6 +91,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
     C: float | str
     normalize: bool | float | str
     covariates: Any
+    monotonic_cst: Any
     feature_groups: Any
     cv: Any
     max_samples: int
@@ -102,7 +103,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments as attributes, unchanged."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def fit(
         self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
@@ -218,10 +219,12 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         group_of = column_groups(
             self.feature_groups, map(len, roles), names, optional=roles[0] != MEASUREMENT
         )
-        is_mixed = not has_common_curve(self.feature_groups) and np.ptp(
-            np.append(group_of, [])[roles[0] == MEASUREMENT].tolist() or 0
+        kinds = (
+            ()
+            if group_of is None or has_common_curve(self.feature_groups)
+            else group_of[roles[0] == MEASUREMENT]
         )
-        if normalize and self.covariates is None and is_mixed:
+        if normalize and self.covariates is None and len(set(kinds)) > 1:
             warn(
                 "normalize treats a row's columns as one whole, although feature_groups says that they differ in kind. "
                 "Name those that are no part of it, such as age, in covariates. If there are none, pass covariates=[]."

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['MOST_DROPPED_OFFSET', 'MonotoneSVC']
 
-# %% ../../nbs/source/estimators/monotone.ipynb #e4123323
+# %% ../../nbs/source/estimators/monotone.ipynb #8d171748
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, log_softmax, softmax
+from sklearn.utils import Tags
 
 from .._core.rows import Array, Matrix
 from .._core.training import TrainingSet
@@ -23,7 +24,7 @@ from .._heldout.folds import Folds
 from .._heldout.novelty import Novelty
 from .._heldout.target import Classes, Outcome
 
-# %% ../../nbs/source/estimators/monotone.ipynb #4cff36f1
+# %% ../../nbs/source/estimators/monotone.ipynb #67c5bb38
 MOST_DROPPED_OFFSET = 1.5  # in logits: a frozen copy has a temperature, but no offsets
 
 
@@ -137,6 +138,14 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         super()._check_folds(labels, folds)
         if complaint := fold_complaint(self.classes_, labels, folds):
             warn(complaint)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = (
+            self.normalize == "rank"
+        )  # on the two columns of scikit-learn's checks
+        tags.classifier_tags.multi_class = self.monotonic_cst is None
+        return tags
 
     def _score_name(self) -> str:
         return "log-odds" if len(self.classes_) == 2 else "logit"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MonotoneSVR']
 
-# %% ../../nbs/source/estimators/regressor.ipynb #892e6617
+# %% ../../nbs/source/estimators/regressor.ipynb #ff20d020
 from numbers import Real
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 
 from .._core.checks import check_choice, check_numbers, check_sample_weight, fetched, is_dask
 from .._core.rows import Array, Matrix
@@ -26,7 +27,7 @@ from .._heldout.target import Outcome
 from .._heldout.target_curve import TargetCurve
 from .._heldout.wild import wild_targets
 
-# %% ../../nbs/source/estimators/regressor.ipynb #052684ad
+# %% ../../nbs/source/estimators/regressor.ipynb #e1621e7c
 class MonotoneSVR(RegressorMixin, MonotoneModel):
     """A least-squares SVM that learns a monotone curve for its inputs, their weighting and its own regularisation.
 
@@ -115,6 +116,13 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
                 'The frozen target_curve is for positive targets. For these, set target_curve="learn".'
             )
         return Numbers(labels, training.weight, self.target_curve)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = (
+            self.normalize == "rank"
+        )  # on the few columns of scikit-learn's checks
+        return tags
 
     def _score_name(self) -> str:
         return "curve of the target" if self.target_curve_ else "prediction"

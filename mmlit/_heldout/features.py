@@ -187,7 +187,7 @@ class GivenCurves:
     def curves(self, theta: Array) -> list[Curve]:
         return self.given
 
-# %% ../../nbs/3_monotone/04_features.ipynb #95c238a0
+# %% ../../nbs/3_monotone/04_features.ipynb #6fba32db
 class FeatureMap:
     """The features of the rows `X`, which are already at `depth`.
 
@@ -235,7 +235,7 @@ class FeatureMap:
         )
 
     def _values(self, shape: Array) -> Array:
-        v = self.family.values(self.where, shape).astype(self.dtype, copy=False)
+        v: Array = self.family.values(self.where, shape).astype(self.dtype, copy=False)
         v[self.indicators] = 1 / self.largest
         return v
 
@@ -252,7 +252,7 @@ class FeatureMap:
     def pullback(self, shape: Array, weighted: Any, d_z: Array) -> tuple[Array, Exponents, Array]:
         """Turn a gradient in the features, which is overwritten, into the gradients in the three arguments."""
         d_v, d_exponents, *d_share = weighted.pullback(d_z)
-        d_gaps = self.gaps.pullback(d_v) if self.gaps else []
+        d_gaps = self.gaps.pullback(d_v) if self.gaps else np.empty(0)
         d_v[self.indicators] = 0
         return self.family.pullback(self.where, shape, d_v), d_exponents, np.append(d_gaps, d_share)
 
