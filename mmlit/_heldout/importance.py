@@ -40,8 +40,8 @@ def directions(phi: Array, u: Array) -> Array:
     fit = isotonic_regression((ordered + lift).ravel()).reshape(ordered.shape) - lift
     return sign * ((fit**2).sum(axis=2) >= LEAST_MONOTONE * (ordered**2).sum(axis=2))
 
-# %% ../../nbs/3_monotone/23_importance.ipynb #bb7b9d30
-WORK = 2**25  # rows times stored non-zeros: one or two seconds
+# %% ../../nbs/3_monotone/23_importance.ipynb #84e55f5e
+WORK = 2**23  # rows times stored non-zeros: about a second
 
 
 def centred(weights: Array) -> Array:

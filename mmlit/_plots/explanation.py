@@ -48,8 +48,8 @@ def draw_swarm(ax: Axes, values: Array, data: pd.DataFrame) -> None:
     bar = ax.figure.colorbar(dots, ax=ax, aspect=40, label="the column's value")
     bar.set_ticks([0, 1], labels=["low", "high"])
 
-# %% ../../nbs/source/plots/explanation.ipynb #afc6c01f
-MOST_DOTS = 500
+# %% ../../nbs/source/plots/explanation.ipynb #9d844015
+MOST_DOTS = 2**25  # values to compute, of which only the strongest columns' are drawn
 
 
 def plot_explanation(
@@ -69,7 +69,7 @@ def plot_explanation(
     model : fitted estimator
         An estimator of mmlit, or a pipeline or search that holds one.
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
-        The rows to explain. Of more than 500, a sample is shown.
+        The rows to explain. At most 500 are shown, and fewer if the columns and classes are very many.
     background : {array-like, sparse matrix} of shape (n_background, n_features), default=None
         The rows to compare with; by default `X`, if it has several.
     n : int, default=10
@@ -101,8 +101,9 @@ def plot_explanation(
         )
     names = names_of(found, data.shape[1], feature_names)
     B = data if background is None else check_background(model, found.inputs(background))
-    data = data[np.random.default_rng(0).permutation(data.shape[0])[:MOST_DOTS]]
-    values, used, start = shapley_table(model, data, B, sparse=False)
+    most = np.clip(MOST_DOTS // (len(model.intercept_) * data.shape[1]), 50, 500)
+    data = data[np.random.default_rng(0).permutation(data.shape[0])[:most]]
+    values, used, start = shapley_table(model, data, B, sparse=True)
     if len(classes) == 2:
         values, start = np.hstack([-values, values]), np.r_[-start, start]
     usual = 1 if len(classes) == 2 else np.bincount((values.sum(axis=2) + start).argmax(axis=1)).argmax()
@@ -110,16 +111,17 @@ def plot_explanation(
 
     order = np.argsort(-np.linalg.norm(values[:, k], axis=0), kind="stable")
     top, rest = np.split(order, [n])
-    lines = np.column_stack([values[:, k, top], *[values[:, k, rest].sum(axis=1)] * bool(len(rest))])
-    shown = pd.DataFrame(data[:, top].toarray())
-    labels = short_labels(names, top)
+    others = [f"{len(names) - len(top):,} more"] * (len(names) > len(top))
+    lines = np.column_stack([values[:, k, top], *[values[:, k, rest].sum(axis=1)] * len(others)])
+    shown = pd.DataFrame(data[:, used[top]].toarray())
+    labels = short_labels(names, used[top])
     (ax,) = axes(ax, 1, (7.2, 1.1 + 0.32 * lines.shape[1]))
     if len(lines) == 1:
         draw_waterfall(ax, lines[0], start[k])
         labels = [f"{name} = {as_text(shown.iloc[0, d])}" for d, name in enumerate(labels)]
     else:
         draw_swarm(ax, lines, shown)
-    ax.set_yticks(range(lines.shape[1]), labels + [f"{len(rest):,} more"] * bool(len(rest)), parse_math=False)
+    ax.set_yticks(range(lines.shape[1]), labels + others, parse_math=False)
     ax.set_ylim(lines.shape[1] - 0.4, -0.6)
     scale = getattr(parts, "score_name", "score") + (f" for {classes[k]}" if classes else "")
     ax.set_xlabel(plain(scale if len(lines) == 1 else f"contribution to the {scale}"))
