@@ -248,7 +248,7 @@ def test_the_plots_show_what_only_the_kernel_has_learned(ax):
     (panel,) = plot_effects(model, table, n=1, ax=ax)
     x, drawn = panel.lines[0].get_data()
     assert panel.get_xlabel() == "column 2" and 0.25 < x[drawn.argmax()] < 0.75
-    assert "linear part" in plot_features(model, ax=Figure().subplots()).get_xlabel()
+    assert plot_features(model, n=1, ax=Figure().subplots()).get_yticklabels()[0].get_text() == "column 2"
     model.fit(table[:, 1:3], is_middling)
     before, _ = plot_boundary(model, table[:, 1:3], is_middling, ax=Figure().subplots())
     assert len(before.collections[1].allsegs[1]) >= 2  # a boundary on either side
