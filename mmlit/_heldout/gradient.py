@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Gradient', 'block_gradient', 'Precision', 'HeldOut', 'CrossValidation']
 
-# %% ../../nbs/3_monotone/09_gradient.ipynb #96b562e0
+# %% ../../nbs/3_monotone/09_gradient.ipynb #54b30604
 from dataclasses import dataclass
 from operator import iadd
 from typing import Any, NamedTuple
@@ -21,21 +21,19 @@ from .folds import Folds
 from .relevance import log_relevance, prior_pullback, prior_variances
 from .target import Target
 from .weighting import Weighted
-from .._svm.lanes import SparseDesign, lane_dots
+from .._svm.lanes import SparseDesign, lane_dots, lane_sum, row
 from .._svm.squared_hinge import Block, Lanes, solve_system
 
-# %% ../../nbs/3_monotone/09_gradient.ipynb #fc1fff1d
+# %% ../../nbs/3_monotone/09_gradient.ipynb #8afe23a1
 @loop
-def _products_at(indptr: Array, indices: Array, left: Array, right: Array, rows: Array, out: Array) -> None:
-    """Write the entries of left @ right.T at the non-zeros of `rows`."""
+def _products_at(indptr: Array, indices: Array, blocks: tuple, rows: Array, out: Array) -> None:
+    """Write the entries of q wᵀ + β uᵀ at the non-zeros of `rows`."""
+    q, beta, w, u = blocks
     for i in rows:
         for p in range(indptr[i], indptr[i + 1]):
-            d, total = indices[p], left.dtype.type(0)
-            for k in range(left.shape[1]):
-                total += left[i, k] * right[d, k]
-            out[p] = total
+            out[p] = lane_sum(row(q, i) * row(w, indices[p]) + row(beta, i) * row(u, indices[p]))
 
-# %% ../../nbs/3_monotone/09_gradient.ipynb #280d7aea
+# %% ../../nbs/3_monotone/09_gradient.ipynb #03a817c7
 class Gradient(NamedTuple):
     excess: float  # by how much the loss is off because the SVMs are not solved exactly
     d_z: Array  # at the non-zeros
@@ -50,13 +48,12 @@ def block_gradient(Z: SparseDesign, block: Block, scores: Array, r: Array, slack
     beta = h * (block.responses - scores)
     response = Z.forward(u) + u_bias
     q = r - h * response
-    left = np.hstack([q, beta])
-    right = np.hstack([block.weights, u])
+    blocks = q, beta, block.weights, u
     if Z.column_length == Z.shape[0]:
-        d_z = (left @ right.T).ravel()
+        d_z = (np.hstack(blocks[:2]) @ np.hstack(blocks[2:]).T).ravel()
     else:
         d_z = np.empty_like(Z.arrays[2])
-        Z.over_rows(lambda rows: _products_at(*Z.arrays[:2], left, right, rows, d_z), Z.everyone)
+        Z.over_rows(lambda rows: _products_at(*Z.arrays[:2], blocks, rows, d_z), Z.everyone)
     d_log_prior = u * block.weights / block.prior
     return Gradient(
         float(d_log_prior.sum(dtype=float) - lane_dots(response, beta).sum()), d_z, d_log_prior, q

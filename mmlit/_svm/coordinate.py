@@ -6,10 +6,10 @@
 __all__ = ['CACHE_LINE', 'MOST_PREFETCHED', 'SOON', 'LATER', 'IMBALANCE', 'MEAN_SCORE', 'W_SQUARED', 'OFFSET', 'TOTAL', 'PENALTY',
            'SWEEP_OVERHEAD', 'STUCK', 'LONGEST_BIAS_STEP', 'RECHECK', 'MARGIN_SLACK', 'coordinate_descent']
 
-# %% ../../nbs/2_faster/10_coordinate.ipynb #e7008042
+# %% ../../nbs/2_faster/10_coordinate.ipynb #ae87ebf0
 import numpy as np
 
-from .._core.design import Design, Moments, Rows, row_add, row_dot
+from .._core.design import Design, row_add, row_dot
 from .._core.jit import inlined, loop, prefetch
 from .._core.rows import Array
 from .dual import Dual, SVMFit, margin_tolerance
@@ -28,23 +28,14 @@ def _shuffle(rows: Array, seed: int) -> None:
         pick = k + ((seed * (len(rows) - k)) >> 31)
         rows[k], rows[pick] = rows[pick], rows[k]
 
-# %% ../../nbs/2_faster/10_coordinate.ipynb #6dc0c5af
+# %% ../../nbs/2_faster/10_coordinate.ipynb #f43a2fc1
 IMBALANCE, MEAN_SCORE, W_SQUARED, OFFSET, TOTAL = range(5)  # the running sums: s, z̄·w, ‖w‖², β and Σα
 
 
 @inlined
-def _sweep(
-    Z: Rows,
-    moments: Moments,
-    dual: Dual,
-    rho: float,
-    alpha: Array,
-    u: Array,
-    sums: Array,
-    active: Array,
-    shrink_above: float,
-) -> tuple[int, float, float]:
+def _sweep(problem: tuple, rho: float, active: Array, shrink_above: float) -> tuple[int, float, float]:
     """Update the `active` rows, and move those that stay to the front. Return their count, the worst |g|, the gap."""
+    Z, moments, dual, alpha, u, sums = problem
     s, mean_score, w_squared, beta, total = sums
     y, cost, mu, anchor = dual
     _, mean_square, overlap, spread, _, _ = moments
@@ -85,7 +76,7 @@ def _sweep(
     sums[TOTAL] = total
     return kept, worst, outside + min(inside, worst * total)
 
-# %% ../../nbs/2_faster/10_coordinate.ipynb #e3bbb94c
+# %% ../../nbs/2_faster/10_coordinate.ipynb #3fa1eb98
 PENALTY = 0.015  # ρ, as a share of a typical row's squared length
 SWEEP_OVERHEAD = 10  # in row visits
 STUCK = 0.9  # the imbalance has not budged if this share of it is left
@@ -95,18 +86,8 @@ MARGIN_SLACK = 3  # a change in the scores of this many tolerances still matters
 
 
 @loop
-def _sweeps(
-    Z: Rows,
-    moments: Moments,
-    dual: Dual,
-    alpha: Array,
-    u: Array,
-    sums: Array,
-    rows: Array,
-    tol: float,
-    budget: float,
-) -> bool:
-    everyone, room = rows[0], rows[1]
+def _sweeps(problem: tuple, everyone: Array, room: Array, tol: float, budget: float) -> bool:
+    _, moments, _, _, _, sums = problem
     active = room
     rho = PENALTY * moments.typical
     shrink_above = 1.0
@@ -118,7 +99,7 @@ def _sweeps(
         before = sums[IMBALANCE]
         visits += len(active) + SWEEP_OVERHEAD
         _shuffle(active, visits)
-        kept, worst, gap = _sweep(Z, moments, dual, rho, alpha, u, sums, active, shrink_above)
+        kept, worst, gap = _sweep(problem, rho, active, shrink_above)
 
         s = sums[IMBALANCE]
         if s * before > 0 and abs(s) > STUCK * abs(before):
@@ -153,6 +134,7 @@ def coordinate_descent(Z: Design, dual: Dual, start: SVMFit, tol: float, sweeps:
     s = dual.y @ alpha
     w = u - s * mean
     sums = np.array([s, mean @ w, w @ w, start.offset, alpha.sum()])
-    rows = np.array(2 * [np.flatnonzero(dual.cost > 0)])  # all that count, and the active list
-    converged = _sweeps(Z.rows, Z.moments, dual, alpha, u, sums, rows, tol, float(sweeps * len(alpha)))
+    rows = np.flatnonzero(dual.cost > 0)
+    problem = Z.rows, Z.moments, dual, alpha, u, sums
+    converged = _sweeps(problem, rows, rows.copy(), tol, float(sweeps * len(alpha)))
     return SVMFit(u - sums[IMBALANCE] * mean, alpha, sums[OFFSET], converged)

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['LANES', 'intrinsic', 'LEAST_PART', 'LEAST_RUN', 'BLAS_SPEEDUP', 'zero_block', 'as_block', 'lane_slices', 'Vector',
-           'row', 'put', 'column_parts', 'LaneDesign', 'SparseDesign', 'lane_dots', 'add_scaled']
+           'row', 'put', 'lane_sum', 'column_parts', 'LaneDesign', 'SparseDesign', 'lane_dots', 'add_scaled']
 
-# %% ../../nbs/2_faster/13_lanes.ipynb #19af5e6b
+# %% ../../nbs/2_faster/13_lanes.ipynb #57a07432
 import operator
 from collections.abc import Callable
 from functools import cached_property
@@ -17,6 +17,7 @@ import numpy as np
 import scipy.sparse as sp
 from llvmlite import ir
 from numba import extending, types
+from numba.core.cgutils import get_or_insert_function
 
 from .._core.jit import loop
 from .._core.rows import Array, index_arrays, map_values
@@ -81,7 +82,7 @@ for _name, _instruction in dict(
 ).items():
     _define(_name, _instruction)
 
-# %% ../../nbs/2_faster/13_lanes.ipynb #cd6b8996
+# %% ../../nbs/2_faster/13_lanes.ipynb #603a3e10
 def _address(context: Any, code: Any, signature: Any, args: Any) -> Any:
     block, i = signature.args[:2]
     start = context.make_array(block)(context, code, args[0]).data
@@ -111,6 +112,17 @@ def put(typing: Any, block: Any, i: Any, value: Any) -> Any:
         code.store(vector, _address(context, code, signature, args), align=4)
 
     return (types.void(block, i, value), emit) if block.layout == "C" else None
+
+
+@intrinsic
+def lane_sum(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        zero = vector.llvm.element(0)
+        name = f"llvm.vector.reduce.fadd.v{LANES}f{vector.dtype.bitwidth}"
+        kind = ir.FunctionType(zero.type, [zero.type, vector.llvm])
+        return code.call(get_or_insert_function(code.module, kind, name), [zero, *args], fastmath=["reassoc"])
+
+    return vector.dtype(vector), emit
 
 # %% ../../nbs/2_faster/13_lanes.ipynb #4f2e62d0
 @loop

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['TINY', 'DIAGONAL', 'LEAST_COLUMN_LENGTH', 'MOST_DEFLATION', 'MOST_CG_STEPS', 'LONGEST_STEP', 'MOST_LINE_STEPS',
-           'LINE_RTOL', 'LINE_ATOL', 'Block', 'track_eigenvectors', 'preconditioner', 'solve_system', 'line_search',
-           'Solved', 'solve_block', 'Lanes']
+           'LINE_RTOL', 'LINE_ATOL', 'SLOPE_RIDGE', 'Block', 'track_eigenvectors', 'preconditioner', 'solve_system',
+           'line_search', 'realign', 'Solved', 'solve_block', 'Lanes']
 
 # %% ../../nbs/2_faster/14_squared_hinge.ipynb #665b1e22
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ from mmlit._svm.lanes import (
     zero_block,
 )
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #4895e799
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #609ae635
 @dataclass
 class Block:
     """Sixteen SVMs, with their current solutions."""
@@ -41,6 +41,7 @@ class Block:
     variance: Array  # roughly that of each column of Z, D. It affects only the speed.
     hinge: bool = True  # if False, every row counts: least squares
     eigen: tuple[Array, Array] | None = None  # V and λ of the preconditioner
+    scores: Array | None = None  # of the last solve, N × LANES
 
     def curvature(self, scores: Array) -> Array:
         """Each row's cost where it is inside the margin, and zero where it is beyond."""
@@ -200,7 +201,23 @@ def line_search(block: Block, scores: Array, change: Array, slope: Array, curvat
             break
     return t
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #14d696a3
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #499018d9
+SLOPE_RIDGE = 1e-6
+
+
+def realign(block: Block, old: Array, scores: Array) -> Array:
+    """Scale and shift the solution that gives `scores`, to bring them closest to `old`. Return its new scores."""
+    h = block.curvature(old)
+    share = h / (lane_dots(h, np.ones_like(h)) + TINY).astype(h.dtype)
+    mean, old_mean = (lane_dots(share, f).astype(h.dtype) for f in (scores, old))
+    centred = scores - mean
+    share *= centred
+    slope = (lane_dots(share, old - old_mean) + SLOPE_RIDGE) / (lane_dots(share, centred) + SLOPE_RIDGE)
+    add_scaled(block.weights, block.weights, slope - 1)
+    block.bias[:] = (block.bias - mean) * slope + old_mean
+    return centred * slope.astype(h.dtype) + old_mean
+
+
 class Solved(NamedTuple):
     scores: Array  # N × LANES, for held-out rows too
     objectives: list[float]  # summed over the lanes, at the start and after each Newton step
@@ -209,6 +226,7 @@ class Solved(NamedTuple):
 def solve_block(Z: LaneDesign, block: Block, tol: float, slack: float, max_steps: int = 100) -> Solved:
     """Improve `block` in place, until a step lowers the objective by less than the fraction `tol`."""
     scores = Z.forward(block.weights) + block.bias
+    block.scores = scores = scores if block.scores is None else realign(block, block.scores, scores)
     if Z.column_length >= LEAST_COLUMN_LENGTH:
         track_eigenvectors(Z, block, block.curvature(scores))
     objectives = []
