@@ -23,8 +23,9 @@ from .._core.jit import loop
 from .._core.rows import Array, index_arrays, map_values
 from .._core.team import ALONE, Team
 
-# %% ../../nbs/2_faster/13_lanes.ipynb #3803ebc4
+# %% ../../nbs/2_faster/13_lanes.ipynb #bf37181a
 LANES = 16
+np.empty(31 * 2**20, np.uint8)  # freeing it raises glibc's mmap threshold, whose limit is 32 MiB
 
 
 def zero_block(n: int, dtype: Any) -> Array:

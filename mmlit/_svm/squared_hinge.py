@@ -165,7 +165,7 @@ def solve_system(
         direction = image
     return step, bias_step
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #b0ff2238
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #23d2250b
 LONGEST_STEP = 16.0
 MOST_LINE_STEPS = 30
 LINE_RTOL = 0.05
@@ -190,11 +190,11 @@ def _derivatives(
 
 def line_search(block: Block, scores: Array, change: Array, slope: Array, curvature: Array) -> Array:
     """The best t for scores + t change, where the penalty changes by slope t + curvature t² / 2."""
-    t, low, high = np.repeat([[1.0], [0.0], [LONGEST_STEP]], LANES, axis=1)
+    t, low, high = np.ones(LANES), np.zeros(LANES), np.full(LANES, LONGEST_STEP)
     for _ in range(MOST_LINE_STEPS):
         penalty = np.array([slope + t * curvature, curvature + TINY])
         first, second = _derivatives(block.responses, block.cost, block.hinge, scores, change, t, penalty)
-        low, high = np.where(first < 0, (t, high), (low, t))
+        low, high = np.where(first < 0, t, low), np.where(first < 0, high, t)
         before, t = t, t - first / second
         t = np.where((low <= t) & (t <= high), t, (low + high) / 2)
         if (abs(t - before) <= LINE_RTOL * t + LINE_ATOL).all():
