@@ -283,8 +283,8 @@ def test_paths_of_alignments_match_their_samples_or_are_shown_apart(write):
     labels = write("id,y\nB,well\nA,ill\n", "labels")
     table = read_table(write(f"gene|runs/A.sorted.bam|runs/B.sorted.bam\n{BODY}"), label_file=labels)
     assert table.y.tolist() == ["ill", "well"]
-    with pytest.raises(ValueError, match="/A/.*/B/"):
-        read_table(write(f"gene|{long.format('A')}|{long.format('B')}\n{BODY}"), label_file=labels)
+    with pytest.raises(ValueError, match="/C/.*/D/"):
+        read_table(write(f"gene|{long.format('C')}|{long.format('D')}\n{BODY}"), label_file=labels)
 
 
 @pytest.mark.parametrize("suffix", [".12", ""])

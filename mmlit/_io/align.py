@@ -108,7 +108,7 @@ def _take_anndata(data: Any, source: np.ndarray, var: pd.DataFrame) -> Any:
     X = None if data.X is None else _take_columns(data.X, source)
     return type(data)(X, data.obs.copy(), var, layers=layers, raw=data.raw, **kept)
 
-# %% ../../nbs/source/reader/14_align.ipynb #3180c7c6
+# %% ../../nbs/source/reader/14_align.ipynb #691d0c03
 def _names_only(data: Any) -> Table:
     if not hasattr(data, "var_names") and not hasattr(data, "columns"):
         raise TypeError(f"align takes a Table, a data frame or an AnnData, not a {type(data).__name__}")
@@ -147,9 +147,8 @@ def align(table: Any, model: Any, *, fill_missing: bool = False) -> Any:
         numbered = table.set_axis(range(table.shape[1]), axis=1)
         return numbered.reindex(columns=source, fill_value=0.0).set_axis(wanted, axis=1)
     if hasattr(table, "columns"):  # polars
-        return table.select(
-            **{name: table[:, int(j)] if j >= 0 else 0.0 for name, j in zip(wanted, source, strict=True)}
-        )
+        columns = [table[:, j] if j >= 0 else 0.0 for j in source.tolist()]
+        return table.select(**dict(zip(wanted, columns, strict=True)))
     order = np.array(wanted, dtype=object)
     features = study.feature_metadata.reset_index(drop=True).reindex(source).set_axis(order)
     features = features.assign(found=source >= 0)

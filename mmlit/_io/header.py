@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['cut_table']
 
-# %% ../../nbs/source/reader/05_header.ipynb #064f66f0
+# %% ../../nbs/source/reader/05_header.ipynb #73f25d79
 import re
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,21 +16,18 @@ from .numbers import MISSING, WORD, numbers
 from .rows import GLANCE, Rows
 from .text import some
 
-# %% ../../nbs/source/reader/05_header.ipynb #25d59451
+# %% ../../nbs/source/reader/05_header.ipynb #2754c9bc
 _LONG_RISE = 8  # so many values rise by chance once in 40,320 rows
 
 
-def _is_header(
-    top: np.ndarray, numeric: np.ndarray, expected: Sequence[str], line: int, notes: list[str]
-) -> bool:
+def _is_header(top: np.ndarray, numeric: Any, expected: list[str], line: int, notes: list[str]) -> bool:
     values, kinds = numbers(top[:2])
     first = top[0].tolist()
     corner = int((top[:5] != "").any(axis=0).argmax())
-    texts = top[0, np.isnan(values[0])].tolist()
     is_class = first[corner] in top[1:50, corner]  # such as "case"
     is_heading = first[corner] and not numeric[corner] and not is_class
-    heads_ids = is_heading and names_an_id(first[corner].lstrip("# "))
-    if heads_ids or overlap(expected, texts) or overlap(expected, first[1:]) == len(first) - 1 > 1:
+    is_expected = overlap(expected, top[0, np.isnan(values[0])].tolist())
+    if is_expected or is_heading and names_an_id(first[corner].lstrip("# ")):
         return True
     steps = [np.diff(row[numeric & ~np.isnan(values[0])]) for row in values]
     rises = [len(step) > 1 and bool((step > 0).all()) for step in steps] == [True, False]
@@ -47,10 +44,8 @@ def _is_header(
         raise ValueError(f"line {line} may be a header or a row of data; set header={line} or header=False")
     return False
 
-# %% ../../nbs/source/reader/05_header.ipynb #34c71920
-def _find_header(
-    rows: Rows, guess: bool, expected: Sequence[str], has_numbers: bool, notes: list[str]
-) -> tuple[int, bool]:
+# %% ../../nbs/source/reader/05_header.ipynb #9ad986ca
+def _find_header(rows: Rows, guess: bool, expected: list[str], has_numbers: bool, notes: list[str]) -> Any:
     "The position of the header and True, or that of the first row of data and False."
     n = len(rows.texts)
     later = rows.grid(range(n // 2, n, max(1, n // 40)))
@@ -61,7 +56,7 @@ def _find_header(
     found = np.isfinite(values).sum(axis=1)
     is_data = (2 * found > numeric.sum()) & (2 * (top[:, used] != "").sum(axis=1) > used.sum())
     start = int(is_data.argmax()) if has_numbers and is_data.any() else min(n, 30)
-    is_sparse = (found > 0) & (kinds != WORD).all(axis=1) & has_numbers  # numbers and gaps only
+    is_sparse = (found > 0) & (kinds != WORD).all(axis=1) & has_numbers  # no words
     enough = used.sum() - 1
     scores = {}
     for i, row in enumerate(top[:start].tolist()):
@@ -85,9 +80,9 @@ def _find_header(
         start -= 1
     return start, False
 
-# %% ../../nbs/source/reader/05_header.ipynb #e4c8c19d
-def _body(rows: Rows, start: int, notes: list[str]) -> list[int]:
-    "The positions of the rows of data, from `start` on."
+# %% ../../nbs/source/reader/05_header.ipynb #c475b400
+def _body(rows: Rows, start: int, notes: list[str]) -> Rows:
+    "The rows of data, from `start` on."
     n = len(rows.texts)
     usual = np.median((rows.grid(range(start, n, max(1, n // 40))) != "").sum(axis=1)) if start < n else 0
     width = np.bincount(rows.lengths[start:], minlength=1).argmax()
@@ -101,8 +96,7 @@ def _body(rows: Rows, start: int, notes: list[str]) -> list[int]:
         is_id = rows.lengths[i] == width and re.fullmatch(numbered, cells[0])
         return cells[0].startswith("#q2:") or is_wordy and not is_id
 
-    marks = ("#", "!", '"#', '"!')
-    remarks = [i for i, text in enumerate(rows.texts) if text[0] in '#!"' and text.startswith(marks)]
+    remarks = [i for i, text in enumerate(rows.texts) if text.startswith(("#", "!", '"#', '"!'))]
     keep = np.delete(np.arange(n), [*range(start), *(i for i in remarks if is_remark(i, False))]).tolist()
     footer: list[str] = []
     while keep and is_remark(keep[-1], True):
@@ -111,37 +105,37 @@ def _body(rows: Rows, start: int, notes: list[str]) -> list[int]:
         notes.append(f"Left out the text below the table: {some(footer)}.")
     if not keep:
         raise ValueError("there are no rows of data")
-    return keep
+    return rows.take(keep)
 
 
-def _check_lengths(body: Rows, n_names: int, strict: bool) -> None:
+def _check_lengths(body: Rows, n_names: int, strict: bool, notes: list[str]) -> None:
     "Unless `strict`, as for a label file, rows may stop short or reach as far as the header does."
-    width = np.bincount(body.lengths).argmax()
-    if (body.lengths != width).any():
-        tails = (text[len(text.rstrip(body.separator + " ")) :] for text in body.texts)
-        ends = body.lengths - [tail.count(body.separator) for tail in tails]
-        is_cut = body.lengths < min(width, ends.max()) if strict else False
-        for i in np.flatnonzero(is_cut | (ends > (width if strict else max(width, n_names)))):
-            raise ValueError(
-                f"line {body.lines[i]} has {body.lengths[i]} fields where most lines have {width}: it is cut "
-                f"off, or a cell holds the separator {body.separator!r} without quotes"
-            )
+    lengths, mark = body.lengths, body.separator
+    if (lengths == (width := np.bincount(lengths).argmax())).all():
+        return
+    is_agreed = strict and (lengths == n_names).sum() > (width == n_names + 1)
+    width, others = (n_names, "the header has") if is_agreed else (width, "most lines have")
+    ends = lengths - [text[len(text.rstrip(mark + " ")) :].count(mark) for text in body.texts]
+    is_short = (lengths < min(width, ends.max())) & strict
+    if is_agreed and is_short.sum() > 1 and (ends == lengths).all() and "\t\t" in "".join(body.texts):
+        notes.append(f"Took {is_short.sum():,} short lines to end in missing values.")
+        is_short[:] = False
+    for i in np.flatnonzero(is_short | (ends > (width if strict else max(width, n_names)))):
+        cause = "it is cut short; if values are missing, leave their cells empty"
+        cause = cause if is_short[i] else f"a cell holds the separator {mark!r} without quotes"
+        raise ValueError(f"line {body.lines[i]} has {lengths[i]} fields where {others} {width}: {cause}")
 
-# %% ../../nbs/source/reader/05_header.ipynb #a1151d24
-def _check_row_names(body: Rows, heading: str, expected: Sequence[str], line: int, notes: list[str]) -> None:
+# %% ../../nbs/source/reader/05_header.ipynb #fc2b8064
+def _check_row_names(body: Rows, heading: str, expected: list[str], line: int, notes: list[str]) -> None:
     first, second = body.grid(range(min(len(body.texts), 1000)), 2).T
     values = numbers(first)[0]
-    beside = numbers(second)[0]
     is_numeric = np.isfinite(values).all()
-    is_id = np.isnan(beside).any() and not repeats(second)
-    if overlap(expected, [heading]):
-        fits = is_id or bool(repeats(second)) or len(second) < 3
-    else:
-        fits = is_id or not names_an_id(heading)
+    fits = repeats(second) or len(second) < 3 if overlap(expected, [heading]) else not names_an_id(heading)
+    is_id = np.isnan(numbers(second)[0]).any() and not repeats(second)
     faults = {
         "has repeats": repeats(first),
         "holds fractions": is_numeric and (values % 1).any(),
-        f"seems to be {heading!r}": not fits and (first != second).any(),
+        f"seems to be {heading!r}": not (fits or is_id) and (first != second).any(),
     }
     short = f"header on line {line} is one name short"
     for fault in filter(faults.get, faults):
@@ -151,7 +145,7 @@ def _check_row_names(body: Rows, heading: str, expected: Sequence[str], line: in
 
 
 def cut_table(
-    rows: Rows, header: int | bool | None, expected: Sequence[str], notes: list[str], has_numbers: bool = True
+    rows: Rows, header: int | bool | None, expected: list[str], notes: list[str], has_numbers: bool = True
 ) -> tuple[list[str] | None, Rows]:
     "The names, if any, and the rows of data. `header` is a line, False for none, or None to look for it."
     if not rows.texts:
@@ -159,19 +153,17 @@ def cut_table(
     if header is None or header is False:
         at, is_named = _find_header(rows, header is None, expected, has_numbers, notes)
     elif header is True or header in rows.lines:
-        at = 0 if header is True else rows.lines.tolist().index(header)
-        is_named = True
+        at, is_named = 0 if header is True else rows.lines.tolist().index(header), True
     else:
         raise ValueError(f"header={header} is blank or outside the file; lines count from 1")
     above = [row for row in map(rows.cells, range(at)) if not row[0].startswith(("#", "!"))]
-    for row in above:
-        if len(row) == rows.lengths[-1] and any(row[1:]) and overlap(expected, row[:1]):
-            rows.about[row[0]] = row
+    full = [row for row in above if len(row) == rows.lengths[-1] and any(row[1:])]
+    rows.about |= {row[0]: row for row in full if overlap(expected, row[:1])}
     if (text := [" ".join(row).strip() for row in above if row[0] not in rows.about]) and not header:
         notes.append(f"Left out the text above the table: {some(text)}.")
     names = rows.cells(at) if is_named and header is not False else None
-    body = rows.take(_body(rows, at + (names is not None), notes))
-    _check_lengths(body, len(names or ()), strict=has_numbers)
+    body = _body(rows, at + (names is not None), notes)
+    _check_lengths(body, len(names or ()), has_numbers, notes)
     if names is None:
         if header is None:
             notes.append("Found no header, so the columns are named 1, 2, ... If there is one, set header=.")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['id_candidates', 'join', 'set_labels', 'metadata_columns']
 
-# %% ../../nbs/source/reader/11_labels.ipynb #db83499e
+# %% ../../nbs/source/reader/11_labels.ipynb #ecaf1b6b
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -15,15 +15,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .names import are_row_numbers, find_one, make_unique, match, names_an_id, overlap, repeats
+from . import names as named
+from .names import are_row_numbers, find_one, names_an_id
 from .numbers import WORD, narrow, numbers, typed
 from .sheet import Sheet, as_texts
 from .table import Table, frame
 from .text import clean, fold, some
 
-# %% ../../nbs/source/reader/11_labels.ipynb #062bdb6e
+# %% ../../nbs/source/reader/11_labels.ipynb #a4e59859
 def _holds_ids(name: str, cells: list[str]) -> bool:
-    is_distinct_text = not repeats(cells) and bool(np.isnan(numbers(cells)[0]).any())
+    is_distinct_text = not named.repeats(cells) and bool(np.isnan(numbers(cells)[0]).any())
     return is_distinct_text or (bool(name) and names_an_id(name, first=False))
 
 
@@ -39,9 +40,10 @@ def id_candidates(sheet: Sheet, label: str | None, label_id: str | None) -> list
     only_labels = label is None and len(real) == 1
     return real if not only_labels and any(_holds_ids(*columns[j]) for j in real) else list(columns)
 
-# %% ../../nbs/source/reader/11_labels.ipynb #1a745075
+# %% ../../nbs/source/reader/11_labels.ipynb #1a5f9ac9
 def _id_column(sheet: Sheet, candidates: list[int], ids: list[str], heading: str) -> int:
-    shared = {j: overlap(ids, sheet.column(j)) for j in candidates}
+    counts = named.count_listed(ids, list(map(sheet.column, candidates)))
+    shared = dict(zip(candidates, counts, strict=True))
     for j in candidates if len(candidates) > 1 and all(map(str.isdigit, ids)) else []:
         name = sheet.names[j]
         column = sheet.column(j)
@@ -66,7 +68,7 @@ def _id_column(sheet: Sheet, candidates: list[int], ids: list[str], heading: str
         raise ValueError(f"the label file's columns {both} each hold the sample ids; choose with label_id=")
     return likely[0]
 
-# %% ../../nbs/source/reader/11_labels.ipynb #779a8dc1
+# %% ../../nbs/source/reader/11_labels.ipynb #d7460129
 def join(table: Table, sheet: Sheet, label: str | None, label_id: str | None) -> tuple[Table, str]:
     "The table with the label file's columns in its metadata, and the name of the label column."
     ids = table.sample_ids.tolist()
@@ -85,7 +87,7 @@ def join(table: Table, sheet: Sheet, label: str | None, label_id: str | None) ->
         labels = [*labels, sheet.names[target]]
         names = ["label"]
         columns = [labels]
-    rows = match(ids, theirs)
+    rows = named.match_samples(ids, theirs)
     first = {theirs[i]: i for i in rows if i >= 0}
     for i, name in enumerate(theirs):
         if name in first and labels[i] != labels[first[name]]:
@@ -100,7 +102,7 @@ def join(table: Table, sheet: Sheet, label: str | None, label_id: str | None) ->
     if label_id is None and are_row_numbers(sheet.names[key], theirs):
         notes.append("Joined the label file by its unnamed row numbers, as it has no other ids. Check this.")
     joined = [typed([column[i] if i >= 0 else "" for i in rows]) for column in columns]
-    names = make_unique([*names, *map(str, table.metadata.columns)])
+    names = named.make_unique([*names, *map(str, table.metadata.columns)])
     metadata = frame(ids, dict(enumerate(joined))).set_axis(table.metadata.index)
     metadata = pd.concat([metadata, table.metadata], axis=1).set_axis(names, axis=1)
     metadata.attrs = table.metadata.attrs

@@ -70,7 +70,7 @@ def read_svmlight(text: str) -> Table:
         samples["qid"] = query[0]
     return make_table(_as_floats(X)[:, first:], _numbered(X.shape[1] - first, first), samples, "svmlight")
 
-# %% ../../nbs/source/reader/10_matrices.ipynb #a44d4d68
+# %% ../../nbs/source/reader/10_matrices.ipynb #452dcc06
 def find_matrix(folder: Path) -> Path:
     "The one MatrixMarket file in a folder."
     found = sorted(p for p in folder.iterdir() if re.fullmatch(r"[^.].*\.mtx(\.gz)?", p.name, re.IGNORECASE))
@@ -82,12 +82,18 @@ def find_matrix(folder: Path) -> Path:
 
 def _companion(matrix: Path, kinds: list[str], notes: list[str]) -> pd.DataFrame | None:
     prefix = re.sub(r"(matrix)?\.mtx(\.gz)?$", "", matrix.name, flags=re.IGNORECASE)
-    names = [f"{prefix}{kind}.{end}" for kind in kinds for end in ("tsv", "tsv.gz", "txt", "txt.gz")]
+    names = [
+        f"{prefix}{kind}.{end}"
+        for kind in kinds
+        for end in ("tsv", "tsv.gz", "txt", "txt.gz", "bed", "bed.gz")
+    ]
     for path in filter(Path.exists, map(matrix.with_name, names)):
         with blame(path, is_opening=True):
-            rows = [line.split("\t") for line in read_text(path, None, notes).split("\n") if line.strip()]
-        columns = [list(map(clean, column)) for column in zip(*rows, strict=False)]
-        return _listed(*columns)
+            text = read_text(path, None, notes)
+        if path.name.startswith(f"{prefix}peaks"):
+            text = re.sub(r"(?m)^(\S+)\t(\d+)\t(\d+).*", r"\1:\2-\3", re.sub(r"(?m)^#.*", "", text))
+        rows = [line.split("\t") for line in text.split("\n") if line.strip()]
+        return _listed(*(list(map(clean, column)) for column in zip(*rows, strict=False)))
     return None
 
 
@@ -113,7 +119,7 @@ def read_market(path: Path, samples: str | None, notes: list[str]) -> Table:
     "The table of a MatrixMarket file, with the names that lie beside it."
     X = _market_matrix(path)
     cells = _companion(path, ["barcodes"], notes)
-    genes = _companion(path, ["features", "genes"], notes)
+    genes = _companion(path, ["features", "genes", "peaks", "motifs"], notes)
     has_names = cells is not None or genes is not None
 
     def fits(shape: tuple[int, int]) -> bool:

@@ -90,19 +90,19 @@ def settle_marks(
     values[thousands] = np.round(values[thousands] * 1000)
     return decimal or "."
 
-# %% ../../nbs/source/reader/02_numbers.ipynb #ddd15bd7
+# %% ../../nbs/source/reader/02_numbers.ipynb #504821df
 def check_values(X: np.ndarray, kinds: Any, missing: str, cite: Callable[..., str], notes: list[str]) -> None:
-    "Refuse faults, and treat gaps in place as `missing` says. `cite` names the first cell of a mask."
+    "Refuse faults, and treat missing values in place as `missing` says. `cite` names the first cell of a mask."
     if (faults := (kinds == WORD) | np.isinf(X)).any():
         raise ValueError(f"{cite(faults)} is not a finite number; correct it, or drop it with exclude=")
     if np.any(debits := kinds >= DEBIT):
         notes.append(f"Read {cite(debits)} and any cells like it as negative, as accountants write them.")
-    if count := np.count_nonzero(gaps := np.isnan(X)):
-        where = cite(gaps, False)
+    if count := np.count_nonzero(is_nan := np.isnan(X)):
+        where = cite(is_nan, False)
         what = f"{count:,} missing values, from {where}" if count > 1 else f"a missing value at {where}"
         if missing == "error":
-            raise ValueError(f"{what}; set missing='keep' to keep gaps, or missing='zero' if they mean zero")
-        X[gaps] = 0 if missing == "zero" else np.nan
+            raise ValueError(f"{what}; set missing='keep' to keep NaN, or missing='zero' if they mean zero")
+        X[is_nan] = 0 if missing == "zero" else np.nan
         notes.append(f"Read as {'zero' if missing == 'zero' else 'NaN'}: {what}.")
 
 # %% ../../nbs/source/reader/02_numbers.ipynb #aef3ccd4

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_table']
 
-# %% ../../nbs/source/reader/13_read.ipynb #768f22aa
+# %% ../../nbs/source/reader/13_read.ipynb #76563198
 import io
 import os
 import re
@@ -23,8 +23,8 @@ from . import matrices
 from .align import expected_names
 from .header import cut_table
 from .labels import id_candidates, join, set_labels
-from .layout import Hints, lay_out
-from .names import find, find_one, make_unique, repeats
+from .layout import lay_out
+from .names import Hints, find, find_one, make_unique, repeats
 from .numbers import check_values
 from .rows import Rows, read_workbook, split_text
 from .sheet import Sheet, from_frame, parse_rows
@@ -109,7 +109,7 @@ def _label_sheet(source: Any, label: str | None, encoding: str | None, notes: li
     notes += [f"{source.name}: {note}" for note in own]
     return from_frame(found.metadata, "frame", None) if isinstance(found, Table) else found
 
-# %% ../../nbs/source/reader/13_read.ipynb #1715ecb4
+# %% ../../nbs/source/reader/13_read.ipynb #0b4167e2
 def _finish_matrix(table: Table, hints: Hints, notes: list[str]) -> Table:
     X = table.X
     names = table.feature_names.tolist()
@@ -150,20 +150,22 @@ def _read(
         if isinstance(found, Sheet):
             return lay_out(found, recognise(["\t".join(found.names) + "\t"], "\t"), hints, notes)
         tool = recognise(found.texts, found.separator)
-        if tool.lift and options["header"] is None:
-            tool, found = tool.lift(tool, found)
+        if tool.extract and (options["header"] is None or tool.id_columns):
+            found = tool.extract(tool, found)
         expected = [name for name in (label, hints.id_column) if name and not name.isdigit()]
-        named = [name for name in (label, hints.id_column, tool.id_column, *hints.exclude) if name]
+        named = [name for name in (label, hints.id_column, *tool.id_columns, *hints.exclude) if name]
         found = parse_rows(*cut_table(found, options["header"], expected, notes), named)
         return lay_out(found, tool, hints, notes)
 
-# %% ../../nbs/source/reader/13_read.ipynb #a3049b81
+# %% ../../nbs/source/reader/13_read.ipynb #f27a566d
 def _name_features(table: Table) -> Table:
     notes = list(table.notes)
     names = table.feature_names
-    parents = {name.rpartition(mark)[0] for mark in "|;" for name in names if mark in name} - {""}
-    if stacked := [name for name in names if name in parents]:
-        notes.append(f"Ranks are stacked: {some(stacked, 3)} have their parts listed too. Keep one rank.")
+    listed = set(names) - {""}
+    for mark, least in ("|", 0), (";", len(names) / 2):
+        if len(parents := [top for name in names if (top := name.rpartition(mark)[0]) in listed]) > least:
+            shown = some(dict.fromkeys(parents), 3)
+            notes.append(f"Ranks are stacked: {shown} have their parts listed too. Keep one rank.")
     if repeated := repeats(names.tolist()):
         names = np.array(make_unique(names.tolist()), dtype=object)
         notes.append(f"Numbered the repeats of these feature names with .1, .2, ...: {some(repeated)}.")

@@ -18,7 +18,7 @@ import numpy as np
 from .numbers import COMMA, EITHER, numbers
 from .text import check_shape, check_size, clean, fold, optional, some
 
-# %% ../../nbs/source/reader/03_rows.ipynb #ee6525a6
+# %% ../../nbs/source/reader/03_rows.ipynb #d19dd121
 GLANCE = 300  # columns that are enough to see what a table is like
 
 
@@ -45,10 +45,13 @@ class Rows:
         width = min(most, self.lengths.max())
         return np.array([(self.cells(i, width) + [""] * width)[:width] for i in at], dtype=object)
 
-    def take(self, at: Any) -> "Rows":
+    def take(self, at: Any, names: list[str] | None = None, **fields: Any) -> "Rows":
+        "These rows. The first is replaced by any `names`."
         at = np.asarray(at, dtype=int)
         texts = np.fromiter(self.texts, object)[at].tolist()
-        return replace(self, texts=texts, lines=self.lines[at], lengths=self.lengths[at])
+        if names:
+            texts[0] = self.separator.join('"' + name.replace('"', '""') + '"' for name in names)
+        return replace(self, texts=texts, lines=self.lines[at], lengths=self.lengths[at], **fields)
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
@@ -69,7 +72,10 @@ def guess_separator(lines: list[str]) -> str:
     best = max("\t;,|", key=score)
     return " " if not score(best)[0] and score(" ")[:2] > (True, 0) else best
 
-# %% ../../nbs/source/reader/03_rows.ipynb #b1e38263
+# %% ../../nbs/source/reader/03_rows.ipynb #e869f1ac
+_FREE_TEXT = re.compile(r"# |!S|[A-Z]{2}:[A-Z_]+ *\t")  # a comment, or a line of GEO's or mwTab's preamble
+
+
 def _join_row(lines: list[str], i: int, separator: str, usual: int) -> int:
     "The number of fields in the row that starts at `lines[i]`. Any further lines of it are moved there."
     reader = _reader((lines[k] + "\n" for k in range(i, len(lines))), separator)
@@ -101,12 +107,12 @@ def split_text(text: str, separator: str | None = None) -> Rows:
         lines = [line.strip(" ").replace(separator, byte) for line in lines]
         separator = byte
     lengths = np.array([line.count(separator) + 1 for line in lines])
-    blank = separator + ' "\t\xa0'
+    blank = separator + ' ",;\t\xa0'
     usual = int(np.bincount(lengths[lengths > 1], minlength=1).argmax())
     for i, line in enumerate(lines if '"' in text or separator == " " else []):
         parts = line.split('"')
         is_plain = not parts[1:] or len(parts) % 2 and "".join(parts[::2]).count(separator) + 1 == lengths[i]
-        if (separator == " " or not is_plain) and line and not line.startswith(("# ", "!S")):
+        if (separator == " " or not is_plain) and line and not _FREE_TEXT.match(line):
             lengths[i] = _join_row(lines, i, separator, usual)
     filled = [i for i, line in enumerate(lines) if line[:1] not in blank or line.lstrip(blank)]
     check_shape((len(filled), lengths.max()))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LARGE', 'as_texts', 'Sheet', 'parse_rows', 'from_frame']
 
-# %% ../../nbs/source/reader/06_sheet.ipynb #9fd30dec
+# %% ../../nbs/source/reader/06_sheet.ipynb #8d8247c3
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,12 +17,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .names import names_an_id
+from .names import make_unique, names_an_id
 from .numbers import COMMA, MANY, MISSING, POINT, WORD, narrow, numbers, settle_marks, typed
 from .rows import Rows
 from .text import check_shape, clean, fold
 
-# %% ../../nbs/source/reader/06_sheet.ipynb #507bea6f
+# %% ../../nbs/source/reader/06_sheet.ipynb #410723a9
 def _text(cell: Any) -> str:
     if isinstance(cell, str | bytes):
         return clean(cell if isinstance(cell, str) else cell.decode(errors="replace"))
@@ -50,9 +50,16 @@ class Sheet:
     has_header: bool = True
     rows: Rows | None = None  # the text that it was parsed from
     fields: Sequence[int] = ()  # where its columns are in those rows
+    about: dict[str, list[str]] = field(default_factory=dict)  # rows of the file that describe the columns
+    source: "Sheet | None" = None  # the sheet whose transpose this is
     _columns: dict[int, list[str]] = field(default_factory=dict)
 
+    def turn(self, names: list[str], has_header: bool) -> "Sheet":
+        return Sheet(names, self.values.T, self.kinds.T, {}, "", self.decimal, has_header, source=self)
+
     def column(self, j: int) -> list[str]:
+        if self.source:
+            return self.source.row(j)
         if j not in self._columns:
             cells = self.cells.get(j, self.values[:, j])
             self._columns[j] = as_texts(np.where(pd.isna(cells), self.values[:, j], cells).tolist())
@@ -61,28 +68,32 @@ class Sheet:
     def row(self, i: int, most: int | None = None) -> list[str]:
         "The cells of row `i`, or the first `most` of them."
         if self.rows is not None:
-            return self.select(self.rows.cells(i, most and self.fields[:most][-1] + 1))[:most]
+            cells = self.rows.cells(i, most and self.fields[:most][-1] + 1)
+            return [cells[j] if j < len(cells) else "" for j in self.fields[:most]]
         values = enumerate(self.values[i, :most])
         return [_text(self.cells[j][i] if j in self.cells else value) for j, value in values]
 
-    def select(self, cells: list[str]) -> list[str]:
-        "Of the cells of a row of the file, those in the sheet's columns."
-        return [cells[j] if j < len(cells) else "" for j in self.fields]
+    def describe(self, at: np.ndarray, columns: list[int], index: list[str]) -> pd.DataFrame:
+        "These columns in the rows `at`, as metadata. A turned sheet also has the rows that were set aside."
+        about = self.source.about if self.source else {}
+        found = [typed([row[i] for i in at], self.decimal) for row in about.values()]
+        for j in columns:
+            is_plain = not (self.source or j in self.cells or np.isnan(self.values[at, j]).all())
+            cells = None if is_plain else np.fromiter(self.column(j), object)[at]
+            found.append(narrow(self.values[at, j]) if cells is None else typed(cells, self.decimal))
+        names = make_unique([*about, *(self.names[j] for j in columns)])
+        return pd.DataFrame(dict(zip(names, found, strict=True)), pd.Index(index, dtype=object))
 
-    def typed(self, j: int, at: np.ndarray) -> np.ndarray:
-        "Column `j`, in the rows `at`, as metadata."
-        if j not in self.cells and not np.isnan(self.values[at, j]).all():
-            return narrow(self.values[at, j])
-        return typed(np.fromiter(self.column(j), object)[at], self.decimal)
-
-    def place(self, i: int, j: int) -> str:
+    def place(self, i: int, j: int, with_text: bool = False) -> str:
+        if self.source:
+            return self.source.place(j, i, with_text)
         row = i + 1 if self.rows is None else self.rows.lines[i]
-        return f"{'line' if self.format == 'text' else 'row'} {row}, column {self.names[j]!r}"
+        place = f"{'line' if self.format == 'text' else 'row'} {row}, column {self.names[j]!r}"
+        return f"{self.row(i)[j][:40]!r} ({place})" if with_text else place
 
 
 def _gather(pieces: Iterable[pd.DataFrame], n: int, names: list[str], is_bytes: np.ndarray) -> Sheet:
-    values = np.zeros((n, len(names)), float, order="F")
-    kinds = np.zeros((n, len(names)), np.int8, order="F")
+    values, kinds = (np.zeros((n, len(names)), dtype, order="F") for dtype in (float, np.int8))
     cells: dict[int, np.ndarray] = defaultdict(lambda: np.full(n, None))
     at = slice(0, 0)
     for piece in pieces:
@@ -98,13 +109,13 @@ def _gather(pieces: Iterable[pd.DataFrame], n: int, names: list[str], is_bytes: 
         raise ValueError("stray quotes join some of the rows; remove them")
     return Sheet(names, values, kinds, dict(cells))
 
-# %% ../../nbs/source/reader/06_sheet.ipynb #9ad820b1
+# %% ../../nbs/source/reader/06_sheet.ipynb #b7cd7ebc
 LARGE = 2_000_000  # cells
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _PIECE_ROWS = 2000
 _PIECE_CELLS = 500_000
-_GAPS = sorted({spelling for gap in MISSING for spelling in (gap, gap.upper())} | {"NaN"})
+_NA_VALUES = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 
 
 def parse_rows(names: list[str] | None, rows: Rows, named: Sequence[str] | None) -> Sheet:
@@ -132,7 +143,7 @@ def parse_rows(names: list[str] | None, rows: Rows, named: Sequence[str] | None)
         index_col=False,
         converters=dict.fromkeys(np.flatnonzero(as_text).tolist(), str.encode),
         decimal=decimal or "\x01",
-        na_values=_GAPS,
+        na_values=_NA_VALUES,
         keep_default_na=False,
         skipinitialspace=True,
         skip_blank_lines=False,
@@ -141,15 +152,16 @@ def parse_rows(names: list[str] | None, rows: Rows, named: Sequence[str] | None)
         **(_EXACT if n * width <= LARGE else {}),
     )
     sheet = _gather(pieces, n, headings, as_text)
-    is_empty = {j: np.isnan(sheet.values[:, j]).all() for j in range(width) if not headings[j]}
-    keep = [j for j in range(width) if not is_empty.get(j) or sheet.kinds[:, j].any()]
+    is_empty = np.isnan(sheet.values).all(axis=0) & ~sheet.kinds.any(axis=0)
+    keep = [j for j in range(width) if headings[j].strip(",;") or not is_empty[j]]
     if len(keep) < width:  # an empty column with no name, such as after a trailing separator
         cells = {k: sheet.cells[j] for k, j in enumerate(keep) if j in sheet.cells}
         sheet = Sheet([headings[j] for j in keep], sheet.values[:, keep], sheet.kinds[:, keep], cells)
     sheet.names = sheet.names if names else [str(k + 1) for k in range(len(keep))]
+    sheet.about = {name: [row[j] if j < len(row) else "" for j in keep] for name, row in rows.about.items()}
     return replace(sheet, format=rows.format, decimal=decimal, has_header=bool(names), rows=rows, fields=keep)
 
-# %% ../../nbs/source/reader/06_sheet.ipynb #1f585832
+# %% ../../nbs/source/reader/06_sheet.ipynb #e12059b4
 def from_frame(frame: pd.DataFrame, format: str, decimal: str | None) -> Sheet:
     "The sheet of a DataFrame."
     check_shape(frame.shape)
@@ -162,10 +174,9 @@ def from_frame(frame: pd.DataFrame, format: str, decimal: str | None) -> Sheet:
     names = [" ".join(map(_text, parts)).strip() for parts in levels]
     frame = frame.set_axis(range(len(names)), axis=1)
     index = [j for j in range(len(names) - n_columns) if names[j]]
-    too_long = (
-        frame.select_dtypes("integer", exclude="timedelta").abs() >= 2**53
-    ).any()  # ids that a float would round
-    for j in [*np.flatnonzero(frame.dtypes == np.dtype(object)), *too_long.index[too_long]]:
+    integers = frame.select_dtypes("integer", exclude="timedelta")
+    too_long = integers.columns[(integers.abs() >= 2**53).any()]  # ids that a float would round
+    for j in [*np.flatnonzero(frame.dtypes == np.dtype(object)), *too_long]:
         frame[j] = [cell if isinstance(cell, float) else _text(cell) for cell in frame[j]]
     sheet = _gather([frame], len(frame), names, np.zeros(len(names), bool))
     for j in {*frame.select_dtypes("category"), *index}:
