@@ -80,7 +80,7 @@ def _find_header(rows: Rows, guess: bool, expected: list[str], has_numbers: bool
         start -= 1
     return start, False
 
-# %% ../../nbs/source/reader/05_header.ipynb #c475b400
+# %% ../../nbs/source/reader/05_header.ipynb #d7580de0
 def _body(rows: Rows, start: int, notes: list[str]) -> Rows:
     "The rows of data, from `start` on."
     n = len(rows.texts)
@@ -111,7 +111,7 @@ def _body(rows: Rows, start: int, notes: list[str]) -> Rows:
 def _check_lengths(body: Rows, n_names: int, strict: bool, notes: list[str]) -> None:
     "Unless `strict`, as for a label file, rows may stop short or reach as far as the header does."
     lengths, mark = body.lengths, body.separator
-    if (lengths == (width := np.bincount(lengths).argmax())).all():
+    if (lengths == (width := int(np.bincount(lengths).argmax()))).all():
         return
     is_agreed = strict and (lengths == n_names).sum() > (width == n_names + 1)
     width, others = (n_names, "the header has") if is_agreed else (width, "most lines have")

@@ -21,7 +21,7 @@ from .table import Table, make_table
 from .text import fold, some
 from .tools import Tool
 
-# %% ../../nbs/source/reader/09_layout.ipynb #af048d56
+# %% ../../nbs/source/reader/09_layout.ipynb #e3fb13a8
 _NO_VALUE = re.compile(r"(?i)[<>≤≥].*|#.*!|[nb]\.?[dq]\.?l?|b?l?lo[dq]|below .*|not detected")
 _COMMON_WORD = re.compile(r"name|index|row|no|nr|id \d+")
 _LONG_COUNT = 20
@@ -34,7 +34,7 @@ def _text_columns(sheet: Sheet, at: Any, missing: str) -> set[int]:
     found = (~np.isnan(sheet.values))[at].sum(axis=0, dtype=np.int32)
     words = (sheet.kinds == WORD)[at]
     text = np.flatnonzero((found < words.sum(axis=0, dtype=np.int32)) | (found == 0) & (missing == "error"))
-    mixed = {j: np.array(sheet.column(j), dtype=object)[at][words[:, j]] for j in text if found[j]}
+    mixed = {j: np.array(sheet.column(j), dtype=object)[at][words[:, j]] for j in text.tolist() if found[j]}
     return set(text.tolist()) - {j for j in mixed if all(map(_NO_VALUE.fullmatch, mixed[j]))}
 
 
@@ -82,7 +82,7 @@ def _name_column(sheet: Sheet, free: set[int], candidates: set[int], tool: Tool,
     most = max((rank[0] for rank in ranks.values()), default=0)
     return max(ranks, key=lambda j: (2 * ranks[j][0] > most, *ranks[j][1:]), default=None)
 
-# %% ../../nbs/source/reader/09_layout.ipynb #d9186fcf
+# %% ../../nbs/source/reader/09_layout.ipynb #3ca7ce7a
 def _is_turned(sheet: Sheet, key: int | None, aside: set[int], hints: Hints, notes: list[str]) -> bool:
     "Whether the samples are the columns, where neither the caller nor the program says."
     heading, down = ("", []) if key is None else (sheet.names[key], sheet.column(key))
@@ -112,7 +112,7 @@ def _is_turned(sheet: Sheet, key: int | None, aside: set[int], hints: Hints, not
         both = f"the rows ({some(down, 3)}) or the columns ({some(across, 3)})"
         raise ValueError(f"the samples could be {both}; say which with samples='rows' or samples='columns'")
     if usual == "columns":
-        shown = some(filter(without_statistic, across), 3) or some(across)
+        shown = some((name for name in across if without_statistic(name)), 3) or some(across)
         notes.append(f"Took the columns ({shown}) as samples. If they are not, set samples='rows'.")
     elif usual is None and across and len(down) > 4 and fold(heading) != "id":
         notes.append(f"Took the rows ({some(down, 3)}) as samples. If they are not, set samples='columns'.")

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['MERGE', 'PICK', 'TOOLS', 'Tool', 'recognise']
 
-# %% ../../nbs/source/reader/04_tools.ipynb #bbdac987
+# %% ../../nbs/source/reader/04_tools.ipynb #e87f8628
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
@@ -44,8 +45,8 @@ class Tool:
         found = ({j: name[1] for j, name in matching(pattern, names).items()} for pattern in self.measures)
         return next((ids for ids in found if np.nan_to_num(values[:, list(ids)]).any()), {})
 
-# %% ../../nbs/source/reader/04_tools.ipynb #bef561f4
-def _variables(cells: Iterable[tuple[int, str, str]], width: int) -> dict[str, list[str]]:
+# %% ../../nbs/source/reader/04_tools.ipynb #c8726354
+def _variables(cells: Iterable[Any], width: int) -> dict[str, list[str]]:
     "A row for each variable, from (column, variable, value)."
     about: dict[str, list[str]] = {}
     for j, name, value in cells:
@@ -67,12 +68,12 @@ def _geo(tool: Tool, rows: Rows) -> Rows:
 
 
 def _mwtab(tool: Tool, rows: Rows) -> Rows:
-    marks = list(matching(r"(MS|NMR)_\w+_DATA_(START|END)\b.*", rows.texts)) or [-1, len(rows.texts)]
+    marks = list(matching(r"\W*(MS|NMR)_\w+_DATA_(START|END)\b.*", rows.texts)) or [-1, len(rows.texts)]
     if len(marks) < 2 or marks[1] < marks[0] + 3 or rows.texts[marks[0] + 1].startswith("#"):
         raise ValueError("this mwTab file has no values, or is cut off; see the results file that it names")
     names = rows.cells(marks[0] + 1)
     has_factors = (row := rows.cells(marks[0] + 2))[0] == "Factors"
-    lines = map(rows.cells, matching("SUBJECT_SAMPLE_FACTORS.*", rows.texts))
+    lines = map(rows.cells, matching('"?SUBJECT_SAMPLE_FACTORS.*', rows.texts))
     listed = {line[2]: line[3] for line in lines if line[3:]}
     factors = row if has_factors else [listed.get(name, "") for name in names]
     cells = [(j, *pair) for j, cell in enumerate(factors) for pair in re.findall(r"([^:|]+):([^|]*)", cell)]
@@ -89,12 +90,12 @@ def _gct(tool: Tool, rows: Rows) -> Rows:
     about = {row[0]: row for row in map(rows.cells, range(3, 3 + n_rows))}
     return rows.take([2, *range(3 + n_rows, len(rows.texts))], about=about)
 
-# %% ../../nbs/source/reader/04_tools.ipynb #4e480824
+# %% ../../nbs/source/reader/04_tools.ipynb #0d6ed871
 _OLINK = "Panel|Assay.*|Uniprot ID|Unit|(Max|Plate)? ?LOD|[LU]LOQ|Lowest quant.*|Missing Data.*|Normalization"
 
 
 def _msdial(tool: Tool, rows: Rows) -> Rows:
-    top = min(matching(r"(?s)\W*Alignment ID.*", rows.texts[:200]), default=0)
+    top = min(matching(r"(?s).*Average\s(Rt|Mz).*", rows.texts[:200]), default=0)
     about = {next(filter(None, row), ""): row for row in map(rows.cells, range(top))}
     cells = zip_longest(rows.cells(top), *about.values(), fillvalue="")
     names = [" ".join([*{"Average", "Stdev"}.intersection(above), name]) for name, *above in cells]
@@ -113,7 +114,7 @@ def _olink(tool: Tool, rows: Rows) -> Rows:
 def _spectronaut(tool: Tool, rows: Rows) -> Rows:
     return replace(rows, texts=[re.sub(r"\bFiltered\b(?=[\t,;]|$)", "", text) for text in rows.texts])
 
-# %% ../../nbs/source/reader/04_tools.ipynb #90e152fb
+# %% ../../nbs/source/reader/04_tools.ipynb #70973d4b
 _FRAG = ["MaxLFQ Intensity", "Razor Intensity", "Intensity", "Razor Spectral Count", "Spectral Count"]
 _LOCAL = "(whose peak ids hold for this export only)"
 _MOTHUR = "num.?(Otus|ASVs|Phylos)"
@@ -137,8 +138,8 @@ TOOLS = [
          features="(.*;)?(REV|CON)__.*", measures=["LFQ.intensity.(.+)"], id_columns=["Sequence", "Protein IDs"]),
     Tool("a MaxQuant table without LFQ", r"Protein(s|.IDs)\t(?=.*\tScore\t).*\t(Intensity|iBAQ)\b",
          remedy=f"drop the rows marked as reverse or contaminant. Also, {PICK}"),
-    Tool("a TMT-Integrator report", r"Index\t(.*\t)?ReferenceIntensity\t", "RefD?Int_.*", last="ReferenceIntensity",
-         id_columns=["Index"]),
+    Tool("a TMT-Integrator report", r"Index\t(.*\t)?Reference.?Intensity\t", "RefD?Int_.*",
+         last="Reference.?Intensity", id_columns=["Index"]),
     Tool("a FragPipe table", r"(.*\t)?Protein ID\t(Entry Name|Protein Description)\t(.*\t)?(?!Total |Unique |Razor )"
          r"\S+ [\w ]*(Spectral Count|Intensity)\t", measures=[rf"(?!Combined |Summarized )(\S+) {m}" for m in _FRAG],
          id_columns=["Index", "Modified Sequence", "Peptide Sequence", "Sequence", "Protein ID"]),
@@ -148,8 +149,8 @@ TOOLS = [
          id_columns=["Precursor.Id", "Protein.Group"]),
     Tool("Spectronaut's pivot report", r".*\.PG\.Quantity\s", measures=[r"(.+\.PG\.Quantity)"], extract=_spectronaut,
          id_columns=["PG.ProteinGroups", "PG.ProteinAccessions"]),
-    Tool(f"an MS-DIAL alignment {_LOCAL}", r"Alignment ID\tAverage ", "(Average|Stdev) .*", last="(MS/MS|EI) spectrum",
-         id_columns=["Alignment ID"], extract=_msdial),
+    Tool(f"an MS-DIAL alignment {_LOCAL}", r".*\tAverage (Rt\(min\)|Mz)\t", "(Average|Stdev) .*",
+         last="(MS/MS|EI) spectrum", id_columns=["Alignment ID"], extract=_msdial),
     Tool("an mwTab file", r"#METABOLOMICS WORKBENCH|MS_\w+_DATA_START|\ASamples\t.*\nFactors\t",
          id_columns=["metabolite"], extract=_mwtab),
     Tool("an Olink export", r"OlinkID\tOID\d", r"(?!OID\d).*", samples="rows", id_columns=["SampleID"], extract=_olink),
@@ -165,7 +166,7 @@ TOOLS = [
     Tool("kallisto's abundance.tsv", r"target_id\tlength\teff_length\t", remedy=MERGE.format("est_counts")),
     Tool("RSEM's results", r".*\teffective_length\texpected_count\t", remedy=MERGE.format("expected_count")),
     Tool("a Bracken report", r"name\t.*\tkraken_assigned_reads\t", remedy=MERGE.format("new_est_reads")),
-    Tool("a Kraken report", r"\d+[.,]\d+(\t\d+){2,4}\t(U\t0\tunclassified|[R-]\t1\troot)\s",
+    Tool("a Kraken report", r".*\t(U\t0\tunclassified|[R-]\t1\troot)\s",
          remedy=MERGE.format("the second column (the reads of each clade, at one rank)")),
     Tool("NanoString's RCC file", r"CodeClass\tName\tAccession\tCount\s*$", remedy=MERGE.format("Count")),
     Tool("a MetaPhlAn profile", r"#clade_name\t\w+\trelative_abundance|#SampleID\tMeta\w+_Analysis\nk__",
@@ -181,8 +182,8 @@ TOOLS = [
 def recognise(rows: list[str], separator: str) -> Tool:
     "The tool that wrote a table with these rows, which may be none in particular."
     ends = rows[:3] + [row[:200] for row in rows[3:200] + rows[200:][-1:]]
-    text = "".join(row[:100_000].replace('"', "").replace(separator, "\t") + "\n" for row in ends)
-    text = "\t".join(cell.strip(" ") for cell in text.split("\t"))
+    cells = (row[:100_000].replace('"', "").replace(separator, "\t").split("\t") for row in ends)
+    text = "".join("\t".join(map(clean, row)) + "\n" for row in cells)
     tool = next((tool for tool in TOOLS if re.search(f"(?im)^(?:{tool.sign})", text)), Tool(samples=None))
     if tool.remedy:
         raise ValueError(f"this is {tool.name}: {tool.remedy}")
