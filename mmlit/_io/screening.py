@@ -89,7 +89,7 @@ def without_statistic(heading: str) -> str:
     key = re.sub(r"[\W_]+", " ", heading.casefold()).strip()
     return re.sub(rf"^{_STATISTIC}\b|\b{_STATISTIC}$", "", key).strip() if key else heading
 
-# %% ../../nbs/source/reader/08_screening.ipynb #99109711
+# %% ../../nbs/source/reader/08_screening.ipynb #ca1d27a7
 def _statistics(headings: dict[int, str], hints: Hints) -> set[int]:
     "Of these columns, those that name no sample. Refuses a table of one sample, or of several measures."
     stems = {j: without_statistic(name) for j, name in headings.items() if name}
@@ -102,7 +102,7 @@ def _statistics(headings: dict[int, str], hints: Hints) -> set[int]:
     if is_expected and len(headings) == 1:
         return set()
     if found and len(headings) - len(found) <= (not is_expected):
-        listed = f"one of its measures ({some(headings.values())})"
+        listed = f"one measure (out of {some(headings.values())})"
         raise ValueError(f"{MERGE.format(listed)}; or, if each row is a sample, set samples='rows'")
     twice = repeats([stem for stem, _ in {(stems[j], fold(headings[j])) for j in stems} if stem])
     if len(twice) > 1 and not hints.sample_ids:

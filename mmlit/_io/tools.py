@@ -114,7 +114,7 @@ def _olink(tool: Tool, rows: Rows) -> Rows:
 def _spectronaut(tool: Tool, rows: Rows) -> Rows:
     return replace(rows, texts=[re.sub(r"\bFiltered\b(?=[\t,;]|$)", "", text) for text in rows.texts])
 
-# %% ../../nbs/source/reader/04_tools.ipynb #70973d4b
+# %% ../../nbs/source/reader/04_tools.ipynb #8ffa0eca
 _FRAG = ["MaxLFQ Intensity", "Razor Intensity", "Intensity", "Razor Spectral Count", "Spectral Count"]
 _LOCAL = "(whose peak ids hold for this export only)"
 _MOTHUR = "num.?(Otus|ASVs|Phylos)"
@@ -154,7 +154,7 @@ TOOLS = [
     Tool("an mwTab file", r"#METABOLOMICS WORKBENCH|MS_\w+_DATA_START|\ASamples\t.*\nFactors\t",
          id_columns=["metabolite"], extract=_mwtab),
     Tool("an Olink export", r"OlinkID\tOID\d", r"(?!OID\d).*", samples="rows", id_columns=["SampleID"], extract=_olink),
-    Tool("a Progenesis table", r".*\tNormalised abundance\t.*\tRaw abundance\s", remedy=PICK),
+    Tool("a Progenesis table", r".*\tNormalised abundance\t(.*\t)?Raw abundance\s", remedy=PICK),
     Tool("an XCMS peak table", r"(.*\t)?mzmin\tmzmax\t.*\tnpeaks\t", remedy="keep the peaks' names and the columns of "
          "the samples, but not the counts of peaks by group, and read that with samples='columns'"),
     Tool(f"an MZmine table {_LOCAL}", r".*\t(row m/z\t|datafile:)|row m/z\trow ", "row .*", id_columns=["row ID", "id"],
@@ -166,7 +166,7 @@ TOOLS = [
     Tool("kallisto's abundance.tsv", r"target_id\tlength\teff_length\t", remedy=MERGE.format("est_counts")),
     Tool("RSEM's results", r".*\teffective_length\texpected_count\t", remedy=MERGE.format("expected_count")),
     Tool("a Bracken report", r"name\t.*\tkraken_assigned_reads\t", remedy=MERGE.format("new_est_reads")),
-    Tool("a Kraken report", r".*\t(U\t0\tunclassified|[R-]\t1\troot)\s",
+    Tool("a Kraken report", r"(\S*\t){3,5}(U\t0\tunclassified|[R-]\t1\troot)\s",
          remedy=MERGE.format("the second column (the reads of each clade, at one rank)")),
     Tool("NanoString's RCC file", r"CodeClass\tName\tAccession\tCount\s*$", remedy=MERGE.format("Count")),
     Tool("a MetaPhlAn profile", r"#clade_name\t\w+\trelative_abundance|#SampleID\tMeta\w+_Analysis\nk__",
