@@ -1,6 +1,7 @@
 """The command line, used as people use it."""
 
 import csv
+import html
 import os
 import re
 import shutil
@@ -47,7 +48,8 @@ def model(folder, fitted):
 
 
 def error_of(method, printed):
-    return float(re.search(rf"{method} +([\d.]+)%", printed)[1])
+    """In percent, from the table's accuracy."""
+    return 100 - 100 * float(re.search(rf"{method} +([\d.]+) \(", printed)[1])
 
 
 def test_fit_reports_errors_and_saves_what_python_would_fit(study, fitted, capsys):
@@ -55,12 +57,49 @@ def test_fit_reports_errors_and_saves_what_python_would_fit(study, fitted, capsy
         main("fit data.csv --label Status -o model --plot curve.png --report r.html --folds 2".split()) == 0
     )
     printed = capsys.readouterr()
-    assert "Cross-validating" in printed.err
+    assert printed.err == ""  # no progress bar in a file
     assert max(error_of(name, printed.out) for name in ("MonotoneSVC", "on logs", "forest")) < 20
     assert "AUC" in printed.out and "better than the trivial guess" in Path("r.html").read_text("utf-8")
-    assert error_of("largest class", printed.out) == 50
+    assert error_of("trivial guess", printed.out) == 50
     assert Path("curve.png").read_bytes().startswith(b"\x89PNG")
     np.testing.assert_array_equal(mmlit.load("model").predict_proba(study[0]), fitted.predict_proba(study[0]))
+
+
+def test_a_terminal_gets_progress_and_the_word_on_the_kernel(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    rows = np.random.default_rng(0).normal(size=(80, 2))
+    pd.DataFrame(rows, columns=["a", "b"]).assign(y=rows.prod(axis=1) > 0).to_csv("data.csv", index=False)
+    assert main("fit data.csv --label y -o model --kernel --folds 2 --no-baseline".split()) == 0
+    printed = capsys.readouterr()
+    assert "Cross-validating" in printed.err and "holds training rows" in printed.out
+
+
+def test_a_report_needs_no_model_file_and_tells_the_whole_story(study, capsys):
+    site = np.array(["Oslo", "Lima"])[np.arange(40) // 20]
+    study[0].assign(status=[None, *study[1][1:]], site=site, mouse=np.arange(40) // 2).to_csv("data.csv")
+    assert (
+        main(
+            "fit data.csv --label status --groups mouse --studies site --report r.html --no-baseline".split()
+        )
+        == 0
+    )
+    printed, page = capsys.readouterr(), Path("r.html").read_text("utf-8")
+    assert sorted(os.listdir()) == ["data.csv", "r.html"] and "2 folds, by site" in printed.out
+    text = " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+    facts = [
+        "File data.csv",
+        "“status”",
+        "Features 6",
+        "“mouse”: 20",
+        "“site”: 2",
+        "Left out 1 ",
+        "Lima 20",
+        "Oslo 19",
+    ]
+    notes = [line.removeprefix("mmlit: note: ") for line in printed.err.splitlines()]
+    assert notes and not [fact for fact in facts + notes if fact not in text]
+    scores = re.search(r"^MonotoneSVC +(\d.*)", printed.out, re.M)[1]
+    assert " ".join(re.sub("[()]", "", scores).split()) in text
 
 
 @pytest.mark.parametrize("labels_apart", [False, True])
@@ -114,12 +153,13 @@ def test_a_flag_gives_the_model_of_its_parameter(study, flags, expected):
     [
         (0.5, "", "SVR", False),
         (1, "", "SVC", True),
-        (1, "--task regression", "SVR", False),
-        (1, "--task classification", "SVC", False),
+        (3, "--task regression", "SVR", False),
+        (3, "--task classification", "SVC", False),
     ],
 )
-def test_fractions_are_a_quantity_and_whole_numbers_may_be(study, capsys, step, flags, kind, is_noted):
-    study[0].assign(age=np.arange(40) % 13 * step).to_csv("data.csv")
+def test_fractions_are_a_quantity_and_whole_numbers_may_be(capsys, step, flags, kind, is_noted):
+    data = pd.DataFrame(np.random.default_rng(0).poisson(9, (66, 6)), columns=NAMES)
+    data.assign(age=np.arange(66) % 11 * step).to_csv("data.csv", index=False)
     assert main(f"fit data.csv --label age -o model --folds 0 -q {flags}".split()) == 0
     assert type(mmlit.load("model")).__name__ == f"Monotone{kind}"
     assert ("--task regression" in capsys.readouterr().err) == is_noted
@@ -145,6 +185,7 @@ def test_predict_scores_a_second_cohort_and_keeps_the_csv_clean(study, model, ca
     printed = capsys.readouterr()
     assert printed.out == plain and Path("r.html").exists()
     assert error_of("MonotoneSVC", printed.err) == pytest.approx(100 - 100 * model.score(study[0], labels))
+    assert "held-out" not in printed.err + Path("r.html").read_text("utf-8")
 
 
 def test_another_scale_is_noted_once(study, model, capsys):
@@ -170,6 +211,9 @@ def test_too_few_samples_give_a_model_but_no_error_estimate(study, capsys):
     study[0].assign(status=["rare"] + ["common"] * 39).to_csv("data.csv")
     assert main("fit data.csv --label status -o model -q".split()) == 0
     assert "No error is reported" in capsys.readouterr().err and Path("model").exists()
+    Path("r.html").write_text("older")
+    assert main("fit data.csv --label status -o second --report r.html -q".split()) == 1
+    assert "no report was written" in capsys.readouterr().err and Path("second").exists()
 
 
 def test_predict_matches_features_by_name_in_either_orientation(study, model):
@@ -237,6 +281,8 @@ def test_a_model_without_names_or_probabilities_gives_scores(study, capsys):
         ("fit data.csv -o out", "say where the labels are"),
         ("fit data.csv --label state -o out", "--label 'state' is not a column"),
         ("fit data.csv --label status --groups site -o out", "--groups 'site' is not a column"),
+        ("fit data.csv --label status --studies site -o out", "--studies 'site' is not a column"),
+        ("fit data.csv --label g0 -o out", "--task regression if they are a quantity"),
         ("fit data.csv --label-pattern ( -o out", "regular expression"),
         ("fit data.csv --label id -o out", "not classes"),
         ("fit data.csv --label status -o absent/out", "folder is missing"),
@@ -267,7 +313,12 @@ def test_ctrl_c_ends_a_fit_without_a_traceback_or_a_file():
     rng = np.random.default_rng(0)
     pd.DataFrame(rng.poisson(3, (2000, 100))).add_prefix("g").to_csv("data.csv", index=False)
     process = subprocess.Popen(
-        [sys.executable, "-m", "mmlit", *"fit data.csv --label g0 -o model --folds 100".split()],
+        [
+            sys.executable,
+            "-m",
+            "mmlit",
+            *"fit data.csv --label g0 --task classification -o model --folds 100".split(),
+        ],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it

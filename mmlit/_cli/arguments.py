@@ -11,7 +11,7 @@ import re
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-# %% ../../nbs/source/cli/arguments.ipynb #731b73e5
+# %% ../../nbs/source/cli/arguments.ipynb #b7ee6bcb
 READER: dict[str, dict[str, Any]] = {
     "samples": dict(choices=["rows", "columns"], help="where FILE has its samples"),
     "id_column": dict(metavar="COLUMN", help="the column that names FILE's rows"),
@@ -25,7 +25,7 @@ READER: dict[str, dict[str, Any]] = {
     "sheet": dict(metavar="NAME", help="the worksheet of an xlsx file"),
     "layer": dict(metavar="NAME", help="the matrix of an .h5ad file, or raw"),
 }
-_OPTION = re.compile(rf"(?<![\w'])({'|'.join([*READER, 'label', 'label_file', 'label_id', 'groups'])})=(\S?)")
+_OPTION = re.compile(rf"(?<![\w'])({'|'.join([*READER, 'label', 'label_file', 'label_id', 'groups', 'studies'])})=(\S?)")
 
 
 def as_flags(message: str) -> str:
@@ -50,25 +50,25 @@ def _count(text: str) -> int:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
     return int(text)
 
-# %% ../../nbs/source/cli/arguments.ipynb #0a1352b7
+# %% ../../nbs/source/cli/arguments.ipynb #ef6992d9
 def _add_fit(fit: argparse.ArgumentParser) -> None:
     add = fit.add_argument
     add("file", metavar="FILE", help="a table, or any other format that mmlit.read_table reads")
-    add("-o", "--output", metavar="MODEL", required=True, help="the model file to write")
+    add("-o", "--output", metavar="MODEL", help="the model file to write; optional with --report")
     add("--task", choices=["classification", "regression"], help="(regression if labels have fractions)")
-    add("--kernel", action="store_true", help="learn a kernel too, so that features may interact")
+    add("--kernel", action="store_true", help="let features interact; MODEL then holds training rows")
     add("--normalize", action="store_true", help="scale every sample to the same total first")
     add(
         "--feature-groups", metavar="RULE", help="a curve for each group: 'columns', an annotation or a REGEX"
     )
     add("--balanced", action="store_true", help="give every class the same total weight")
     add("--plot", metavar="PICTURE", help="save the curve as .png, .svg or .pdf")
-    add("--folds", metavar="N", type=_count, default=5, help="for the error; 0 skips it (5)")
+    add("--folds", metavar="N", type=_count, help="for the scores; 0 skips them (5, or one for each study)")
     add("--no-baseline", action="store_true", help="skip the baselines, which can be slow")
     add("--seed", metavar="N", type=_count, default=0, help="for the folds (0)")
     add("--jobs", metavar="N", type=int, help="threads; -1 for one on each core (1)")
 
-# %% ../../nbs/source/cli/arguments.ipynb #12284078
+# %% ../../nbs/source/cli/arguments.ipynb #76a9d64f
 def _add_shared(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("the labels, and scoring against them")
     label = group.add_mutually_exclusive_group()
@@ -77,6 +77,7 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     group.add_argument("--label-file", metavar="FILE", help="a table with the labels, joined by sample id")
     group.add_argument("--label-id", metavar="COLUMN", help="the label file's column of sample ids")
     group.add_argument("--groups", metavar="COLUMN", help="samples that share this value belong together")
+    group.add_argument("--studies", metavar="COLUMN", help="sites or cohorts, each held out and scored alone")
     group.add_argument("--report", metavar="HTML", help="write the scores and figures as one page")
     group = command.add_argument_group("reading FILE (worked out if left out)")
     for name, options in READER.items():

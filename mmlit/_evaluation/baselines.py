@@ -6,7 +6,7 @@
 __all__ = ['DENSE_SHARE', 'SMALL', 'INNER_FOLDS', 'PENALTIES', 'N_TREES', 'MOST_TRIED', 'inputs_of', 'Logs', 'log_likelihood',
            'linear_on_logs', 'forest', 'fit_baselines']
 
-# %% ../../nbs/source/evaluation/3_baselines.ipynb #969e9471
+# %% ../../nbs/source/evaluation/3_baselines.ipynb #df54c01a
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +22,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from .._core.rows import Array, Matrix
 from .._estimators.inspection import Found, checked
-from .folds import make_splits
+from .._core.units import dealt_splits
 from .._heldout.features import at_depth
 
 # %% ../../nbs/source/evaluation/3_baselines.ipynb #81dacdba
@@ -69,7 +69,7 @@ class Logs(TransformerMixin, BaseEstimator):
     def transform(self, X: Matrix) -> Matrix:
         return self.scaler_.transform(self._logs(X))
 
-# %% ../../nbs/source/evaluation/3_baselines.ipynb #66431555
+# %% ../../nbs/source/evaluation/3_baselines.ipynb #87d78ca5
 INNER_FOLDS = 3
 PENALTIES = np.array([10, 1, 0.1, 0.01, 0.001])
 
@@ -86,7 +86,7 @@ def linear_on_logs(X: Matrix, y: Array, units: Array, class_weight: Any, seed: i
     is_regression = y.dtype.kind == "f"
     linear = Ridge() if is_regression else LogisticRegression(class_weight=class_weight, max_iter=300)
     model = Pipeline([("logs", Logs()), ("linear", linear)])
-    splits = make_splits(INNER_FOLDS, y, units, seed) if np.ptp(units) else []
+    splits = dealt_splits(y, units, INNER_FOLDS, 1, np.random.default_rng(seed)) if np.ptp(units) else []
     if not (splits := [split for split in splits if np.ptp(y[split[0]])]):
         return model.fit(X, y)
     grid = {"linear__alpha": PENALTIES} if is_regression else {"linear__C": 1 / PENALTIES}
