@@ -136,7 +136,7 @@ def estimates(test: TestSet, predictions: Predictions) -> dict[str, Estimate]:
         found["log_loss"] = mean_of(-np.log(np.maximum(scores[np.arange(len(y)), y], np.finfo(float).eps)))
     return found
 
-# %% ../../nbs/source/evaluation/2_scores.ipynb #24024318
+# %% ../../nbs/source/evaluation/2_scores.ipynb #bc183750
 LEVEL = 0.95
 CROSS_VALIDATED = 2.0  # c
 BY_CLASS = ("balanced_accuracy", "roc_auc")
@@ -152,7 +152,7 @@ def spread_between(clusters: Array, estimate: Estimate, inflation: float) -> tup
     shares = np.bincount(clusters, estimate.weights * np.ones(len(clusters)))
     sums = np.bincount(clusters, estimate.influence)
     rest = np.maximum(1 - shares / shares.sum(), 1e-9)
-    return np.sqrt(inflation * np.sum(sums**2 / rest)), np.count_nonzero(shares)
+    return np.sqrt(inflation * np.sum(sums**2 / rest)), int(np.count_nonzero(shares))
 
 
 def least_error(metric: str, estimate: Estimate, test: TestSet) -> float:

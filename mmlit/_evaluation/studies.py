@@ -15,10 +15,10 @@ from scipy.special import chdtrc
 from .._core.rows import Array
 from .scores import Predictions, TestSet, estimates, rows_by, score_rows, score_table
 
-# %% ../../nbs/source/evaluation/8_studies.ipynb #3f618025
+# %% ../../nbs/source/evaluation/8_studies.ipynb #341f2868
 def study_table(test: TestSet, by_method: dict[str, Predictions], names: Array) -> pd.DataFrame:
     """The scores of each study and method, with their intervals."""
-    table = {}
+    table: dict[Any, Any] = {}
     for rows in rows_by(test.studies):
         own = TestSet(
             test.y[rows],
@@ -29,7 +29,9 @@ def study_table(test: TestSet, by_method: dict[str, Predictions], names: Array) 
             inflation=test.inflation if np.ptp(test.folds[rows]) else 1,
         )
         found = {
-            method: estimates(own, Predictions(predicted[rows], None if scores is None else scores[rows], kind))
+            method: estimates(
+                own, Predictions(predicted[rows], None if scores is None else scores[rows], kind)
+            )
             for method, (predicted, scores, kind) in by_method.items()
         }
         table |= {(names[test.studies[rows[0]]], *key): row for key, row in score_rows(found, own).items()}
@@ -41,7 +43,9 @@ def about_labels(y: Array, classes: Any, most: int) -> str:
     if classes is None:
         return f"mean {y.mean():.4g}, SD {y.std():.3g}"
     shares = pd.Series(y).value_counts(normalize=True)
-    texts = [f"{classes[k]} {share:.{int(share < 0.01)}%}" for k, share in shares.head(most).sort_index().items()]
+    texts = [
+        f"{classes[k]} {share:.{int(share < 0.01)}%}" for k, share in shares.head(most).sort_index().items()
+    ]
     return ", ".join(texts) + f" and {len(shares) - most} more" * (len(shares) > most)
 
 # %% ../../nbs/source/evaluation/8_studies.ipynb #211874f0
@@ -67,7 +71,9 @@ def about_studies(test: TestSet) -> str:
     if test.n_mixed == 1:
         words += " Only one study has several labels, so this says nothing of how studies differ."
     elif 1 < test.n_mixed < FEW_STUDIES:
-        words += f" An interval from only {test.n_mixed} studies is wide, so read each study's own scores too."
+        words += (
+            f" An interval from only {test.n_mixed} studies is wide, so read each study's own scores too."
+        )
     share, p = explained_by_study(test)
     if p < RARELY and share > LEAST_EXPLAINED:
         words += (
