@@ -25,7 +25,9 @@ READER: dict[str, dict[str, Any]] = {
     "sheet": dict(metavar="NAME", help="the worksheet of an xlsx file"),
     "layer": dict(metavar="NAME", help="the matrix of an .h5ad file, or raw"),
 }
-_OPTION = re.compile(rf"(?<![\w'])({'|'.join([*READER, 'label', 'label_file', 'label_id', 'groups', 'studies'])})=(\S?)")
+_OPTION = re.compile(
+    rf"(?<![\w'])({'|'.join([*READER, 'label', 'label_file', 'label_id', 'groups', 'studies'])})=(\S?)"
+)
 
 
 def as_flags(message: str) -> str:

@@ -26,13 +26,13 @@ from sklearn.base import is_regressor
 from tqdm import tqdm
 
 from .arguments import READER, as_flags, make_parser
+from .._core.progress import shows_progress
+from .._core.units import dealt_splits, find_units
 from .._core.warn import warn
 from .._estimators.monotone import MonotoneSVC
 from .._estimators.regressor import MonotoneSVR
 from .._evaluation.evaluate import evaluate
-from .._core.units import dealt_splits, find_units
 from .._evaluation.folds import TooFewSamples, as_numbers
-from .._core.progress import shows_progress
 from .._io.align import align
 from .._io.names import find_one
 from .._io.read import read_table
@@ -212,9 +212,13 @@ def _fit(args: Namespace) -> None:
     if args.output:
         with _on_interrupt(signal.default_int_handler):
             save(model, args.output)
-        print(f"Saved the {type(model).__name__}, fitted on all {len(table.sample_ids):,} samples, as {args.output}")
+        print(
+            f"Saved the {type(model).__name__}, fitted on all {len(table.sample_ids):,} samples, as {args.output}"
+        )
         if args.kernel and model.kernel_:
-            print("With its kernel, that file holds training rows. Share it only as you would share the data.")
+            print(
+                "With its kernel, that file holds training rows. Share it only as you would share the data."
+            )
     if args.plot:
         _save_picture(model, table.X, args.plot)
     if too_few and args.report:
@@ -251,7 +255,11 @@ def _predict(args: Namespace) -> None:
     if is_scored:
         result = evaluate(model, X, **design, cv="prefit")
         file = None if args.output else sys.stderr
-        _show(result, f"Scored on {len(rows) - 1:,} samples (too well, if the model was fitted on any of them)", file)
+        _show(
+            result,
+            f"Scored on {len(rows) - 1:,} samples (too well, if the model was fitted on any of them)",
+            file,
+        )
         _report(result, table, args, file)
     if args.output is not None:
         _write(args.output, csv_bytes(rows))

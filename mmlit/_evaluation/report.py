@@ -85,7 +85,7 @@ def mean_roc(positive: Array, scores: Array, blocks: Array) -> Array | None:
     weights = [len(rows) * positive[rows].var() for rows in mixed]
     return np.average(curves, axis=0, weights=weights) if mixed else None
 
-# %% ../../nbs/source/evaluation/5_report.ipynb #c4a6a0ba
+# %% ../../nbs/source/evaluation/5_report.ipynb #25a2d5e9
 ROWS_IN_BIN = 20
 
 
@@ -133,11 +133,9 @@ def band_picture(name: str, band: Band) -> str:
     draw_histogram(ax, band.values, scale, "non-zero values")
     frame_curves(ax, scale, n_ticks=6)
     ax.set_xlabel("value that reaches the curve")
-    return picture(
-        ax, "The curve of {}. Its nearest power is {:.2g} ({:.2g} to {:.2g}).".format(name, *band.power)
-    )
+    return picture(ax, f"The curve of {name}. Its nearest power is {written('power', *band.power)}.")
 
-# %% ../../nbs/source/evaluation/5_report.ipynb #ec15328b
+# %% ../../nbs/source/evaluation/5_report.ipynb #b7f97f95
 MOST_STUDIES = 40
 
 
@@ -178,11 +176,8 @@ def study_section(result: Any) -> str:
     own = result.by_study.xs(metric, level="metric")
     cells = own.apply(lambda row: written(metric, *row, STACKED), axis=1).unstack()
     cells = cells.reindex(index=facts.index, columns=cells.columns.drop(TRIVIAL)).fillna("")
-    return (
-        tag("h3", f"{name_of(metric)} by study")
-        + forest_plot(result, metric, facts)
-        + table(facts.join(cells))
-    )
+    cells = facts.replace({"labels": {", ": "\n"}}, regex=True).join(cells)
+    return tag("h3", f"{name_of(metric)} by study") + forest_plot(result, metric, facts) + table(cells)
 
 # %% ../../nbs/source/evaluation/5_report.ipynb #bfbbcc21
 MOST_CLASSES = 40  # in the confusion matrix
