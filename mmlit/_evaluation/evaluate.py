@@ -180,7 +180,7 @@ def rows_of(X: Matrix, rows: Array) -> Matrix:
         return [X[i] for i in rows]
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
-# %% ../../nbs/source/evaluation/7_evaluate.ipynb #057ebff4
+# %% ../../nbs/source/evaluation/7_evaluate.ipynb #7f5153d3
 def evaluate(
     estimator: Any,
     X: Matrix,
@@ -253,7 +253,8 @@ def evaluate(
         return data[0].fit(*data[1:]) if groups is None else fit_grouped(*data, units[train])
 
     def run(train: Array, test: Array) -> tuple[Any, dict[str, Predictions], list[str]]:
-        with noting(noted := []):
+        noted: list[str] = []
+        with noting(noted):
             unseen = X if is_fitted else rows_of(X, test)
             fitted = models if is_fitted else [fit(model, train) for model in models]
             found = innermost(fitted[0])
@@ -271,7 +272,8 @@ def evaluate(
             raise ValueError(f"The name {taken[0]!r} in others is that of another method. Choose another.")
         return found, dict(zip(names, predictions, strict=True)), noted
 
-    with noting(notes := []):
+    notes: list[str] = []
+    with noting(notes):
         classes, numbers = labels_of(estimator, y, len(rows), is_fitted)
         labels = numbers if classes is None else np.asarray(classes.tolist())[numbers]
         copies = find_units(matrix := as_numbers(X))

@@ -85,7 +85,7 @@ def mean_roc(positive: Array, scores: Array, blocks: Array) -> Array | None:
     weights = [len(rows) * positive[rows].var() for rows in mixed]
     return np.average(curves, axis=0, weights=weights) if mixed else None
 
-# %% ../../nbs/source/evaluation/5_report.ipynb #25a2d5e9
+# %% ../../nbs/source/evaluation/5_report.ipynb #484403a7
 ROWS_IN_BIN = 20
 
 
@@ -133,7 +133,8 @@ def band_picture(name: str, band: Band) -> str:
     draw_histogram(ax, band.values, scale, "non-zero values")
     frame_curves(ax, scale, n_ticks=6)
     ax.set_xlabel("value that reaches the curve")
-    return picture(ax, f"The curve of {name}. Its nearest power is {written('power', *band.power)}.")
+    power, low, high = band.power
+    return picture(ax, f"The curve of {name}. Its nearest power is {written('power', power, low, high)}.")
 
 # %% ../../nbs/source/evaluation/5_report.ipynb #b7f97f95
 MOST_STUDIES = 40
