@@ -136,7 +136,7 @@ def band_picture(name: str, band: Band) -> str:
     power, low, high = band.power
     return picture(ax, f"The curve of {name}. Its nearest power is {written('power', power, low, high)}.")
 
-# %% ../../nbs/source/evaluation/5_report.ipynb #b7f97f95
+# %% ../../nbs/source/evaluation/5_report.ipynb #33a960d6
 MOST_STUDIES = 40
 
 
@@ -175,7 +175,7 @@ def study_section(result: Any) -> str:
         return tag("h3", "By study") + table(facts)
     metric = deciding(result.scores.loc[result._name].index)
     own = result.by_study.xs(metric, level="metric")
-    cells = own.apply(lambda row: written(metric, *row, STACKED), axis=1).unstack()
+    cells = own.apply(lambda row: written(metric, row.value, row.low, row.high, STACKED), axis=1).unstack()
     cells = cells.reindex(index=facts.index, columns=cells.columns.drop(TRIVIAL)).fillna("")
     cells = facts.replace({"labels": {", ": "\n"}}, regex=True).join(cells)
     return tag("h3", f"{name_of(metric)} by study") + forest_plot(result, metric, facts) + table(cells)
