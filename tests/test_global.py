@@ -11,9 +11,12 @@ from test_solvers import random_problem
 
 import mmlit
 from mmlit import GreedyMappingSVC, Ramps, solvers
+from mmlit._bench import store
 from mmlit._mappings.curves import ramp_values
 from mmlit._solvers import branch_and_bound
+from mmlit._solvers.problem import mixed_designs
 from mmlit._svm.dual import SVMFit
+from mmlit.datasets import load_spambase
 from mmlit.plot import plot_history
 
 
@@ -105,7 +108,7 @@ def test_one_mapping_and_a_callback():
 
 def test_stopping_short_warns_of_the_gap_and_keeps_a_valid_bound(trap, capsys):
     best = GreedyMappingSVC(Ramps(3), solver="global", tol=0.01).fit(*trap)
-    with pytest.warns(ConvergenceWarning, match="max_iter"):
+    with pytest.warns(ConvergenceWarning, match=r"max_iter at a relative gap of 0\.\d+"):
         early = GreedyMappingSVC(Ramps(3), solver="global", max_iter=1, verbose=1).fit(*trap)
     assert 0 < early.lower_bound_ <= best.objective_ < 0.96 * early.objective_
     assert "lower_bound" in capsys.readouterr().err
@@ -125,6 +128,16 @@ def test_a_learned_c_and_tasks_get_the_bound_of_the_final_problem(trap):
     estimator = GreedyMappingSVC({"root": np.sqrt, "log": np.log1p}, C="learn", solver="global", tol=0.01)
     joint = mmlit.MultiTaskSVC(estimator).fit([X[:40], X[40:80, :30]], [y[:40], y[40:80]])
     assert 0.99 * joint.objective_ <= joint.lower_bound_ <= joint.objective_
+
+
+def test_a_record_of_the_benchmark_is_reproduced():
+    record = store.load("global_cost").query("data == 'Spambase' and ramps == 10").squeeze()
+    X, y = load_spambase(return_X_y=True)
+    rows = np.random.default_rng(0).permutation(len(y))[:200]
+    (equal,) = mixed_designs(solvers.make_problem(X[rows], y[rows]), np.full((10, 1), 0.1))
+    model = GreedyMappingSVC(C=10 / equal.moments.variance, solver="global", tol=0.01).fit(X[rows], y[rows])
+    assert model.lower_bound_ <= record["objective"] and record["lower_bound"] <= model.objective_
+    assert model.n_iter_ < 2 * record["nodes"]
 
 
 def test_restarts_are_refused(trap):

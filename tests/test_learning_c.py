@@ -52,6 +52,17 @@ def test_the_choice_follows_the_scale_of_the_features_and_of_the_weights():
     assert model.fit(X, y, sample_weight=np.full(len(y), 0.01)).C_ == pytest.approx(100 * C)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("factor", [0.37, 1000])
+def test_scaling_unequal_weights_changes_no_score(kind, factor):
+    X, y = distorted()
+    weight = np.random.default_rng(0).integers(1, 4, len(y))
+    plain = kind(mmlit.Ramps(4), C="learn").fit(X, y, sample_weight=weight)
+    scaled = kind(mmlit.Ramps(4), C="learn").fit(X, y, sample_weight=factor * weight)
+    assert scaled.C_ * factor == pytest.approx(plain.C_)
+    assert scaled.decision_function(X) == pytest.approx(plain.decision_function(X), abs=1e-3)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_rare_class_does_not_leave_the_path_on_the_plateau_of_small_C(seed):
     X, _ = distorted(4500, seed)

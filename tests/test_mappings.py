@@ -1,10 +1,12 @@
 """Knots, operators and lists of mappings, on random and awkward matrices."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from sklearn.base import clone
 from sklearn.preprocessing import FunctionTransformer, PowerTransformer, StandardScaler
 
 from mmlit import ConvexMappingSVC, GreedyMappingSVC, KernelMixtureSVC, Powers, Ramps
@@ -12,6 +14,7 @@ from mmlit._core.rows import as_csr
 from mmlit._core.training import TrainingSet
 from mmlit._mappings.knots import choose_knots
 from mmlit._mappings.ramps import RampBasis
+from mmlit.plot import plot_mixture
 
 
 @pytest.fixture
@@ -142,3 +145,15 @@ def test_a_mapping_that_works_in_place_cannot_change_the_data(counts):
 def test_bad_mappings_are_named(counts, estimator, mappings, message):
     with pytest.raises(ValueError, match=message):
         estimator(mappings).fit(*counts)
+
+
+@pytest.mark.parametrize("estimator", [GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC])
+def test_a_dict_fits_as_its_values_do_and_names_them_in_plots_pickles_and_errors(estimator, counts):
+    named = {"root": np.sqrt, 2: np.log1p}
+    model = clone(estimator(named)).fit(*counts)
+    listed = estimator(list(named.values())).fit(*counts)
+    assert np.array_equal(model.decision_function(counts[0]), listed.decision_function(counts[0]))
+    heat_map, _ = plot_mixture(pickle.loads(pickle.dumps(model)))
+    assert [label.get_text() for label in heat_map.get_yticklabels()] == ["root", "2"]
+    with pytest.raises(ValueError, match=r"mappings\['bad'\] must be a callable"):
+        estimator(named | {"bad": 3}).fit(*counts)

@@ -1,9 +1,13 @@
-"""Wild cells and columns in another unit do not silently ruin the paper's estimators."""
+"""Wild cells, columns in another unit and rare classes do not silently ruin the paper's estimators."""
+
+import warnings
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import mmlit
+from mmlit import solvers
 
 KINDS = [mmlit.GreedyMappingSVC, mmlit.ConvexMappingSVC, mmlit.KernelMixtureSVC]
 Y = np.arange(2300) % 2
@@ -57,3 +61,41 @@ def test_powers_warn_of_wild_cells_and_not_of_a_heavy_tail(share, size, recwarn)
     assert not recwarn
     with pytest.warns(UserWarning, match="swamp"):
         accuracy(mmlit.GreedyMappingSVC(mmlit.Powers()), spoil(X, rng, share, size))
+
+
+def rare_class(seed, shift):
+    """One row in twenty is positive, and `shift(rng)` is added to its logarithms."""
+    rng = np.random.default_rng(seed)
+    y = rng.random(2600) < 0.05
+    return np.exp(rng.normal(size=(2600, 20)) + y[:, None] * shift(rng)), y
+
+
+@pytest.mark.parametrize(
+    "model",
+    [mmlit.GreedyMappingSVC(C="learn"), mmlit.GreedyMappingSVC(solver="alternating")]
+    + [kind(C=1e-3) for kind in KINDS],
+    ids=repr,
+)
+def test_zero_weights_cause_a_warning_whose_remedy_works(model):
+    X, y = rare_class(0, lambda rng: 0.35 * (np.arange(20) < 10))
+    with pytest.warns(UserWarning, match='nearly zero.*class_weight="balanced"'):
+        model.fit(X[:600], y[:600])
+    with warnings.catch_warnings(action="error"):
+        model.set_params(class_weight="balanced").fit(X[:600], y[:600])
+    assert roc_auc_score(y[600:], model.decision_function(X[600:])) > 0.6
+
+
+def test_only_the_task_with_zero_weights_is_named_and_a_rare_third_class_is_no_fault():
+    X = shifted(np.random.default_rng(0))[:200]
+    three = np.where(np.arange(200) < 4, 2, Y[:200])
+    with pytest.warns(UserWarning, match="of task 1 are nearly zero") as caught:
+        mmlit.MultiTaskSVC(mmlit.GreedyMappingSVC()).fit([X, np.ones((30, 2))], [three, np.arange(30) % 3])
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("C", [10, "learn"])
+def test_the_default_start_does_not_stay_at_zero_weights_if_a_curve_finds_the_rare_class(C):
+    X, y = rare_class(1, lambda rng: 5 * (rng.random((2600, 20)) < 0.5) * (np.arange(20) < 3))
+    equal = solvers.solve_greedy(solvers.make_problem(X[:600], y[:600], C=10))
+    assert np.abs(equal.weights).max() < 1e-2
+    assert mmlit.GreedyMappingSVC(C=C).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.97
