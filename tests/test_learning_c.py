@@ -81,9 +81,9 @@ def test_the_path_crosses_the_plateau_that_a_large_column_of_noise_makes():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_groups_keep_near_copies_from_rewarding_memory(kind):
-    X, y = weak_signal(n=40)
     groups = np.repeat(np.arange(40), 4)
-    X, y = X[groups] + np.random.default_rng(1).normal(0, 0.02, (160, 40)), y[groups]
+    X = weak_signal(n=40)[0][groups] + np.random.default_rng(1).normal(0, 0.02, (160, 40))
+    y = groups < 20  # unrelated to X, so only memory can lower the held-out loss
     model = kind(mmlit.Ramps(3), C="learn")
     alone = clone(model).fit(X, y, groups=groups).C_
     assert alone < clone(model).fit(X, y).C_
