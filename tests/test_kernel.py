@@ -46,6 +46,7 @@ def model():
 @pytest.fixture
 def landmarks(monkeypatch):
     """Make 200 rows count as many."""
+    monkeypatch.setattr(blend, "MOST_EXACT", 100)
     monkeypatch.setattr(blend, "LANDMARKS", 80)
     monkeypatch.setattr(blend, "FOLD_LANDMARKS", 60)
     monkeypatch.setattr(kernel, "BATCH", 64)
