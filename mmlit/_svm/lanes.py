@@ -46,7 +46,7 @@ def lane_slices(n_lanes: int) -> list[slice]:
     """Divide lanes among the fewest blocks."""
     return [slice(start, min(start + LANES, n_lanes)) for start in range(0, n_lanes, LANES)]
 
-# %% ../../nbs/2_faster/13_lanes.ipynb #f891ad50
+# %% ../../nbs/2_faster/13_lanes.ipynb #c6f311c0
 class Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
@@ -78,10 +78,8 @@ def _define(name: str, instruction: str) -> None:
     extending.lower_builtin(function, Vector, types.Any)(emit)
 
 
-for _name, _instruction in dict(
-    add="fadd", iadd="fadd", sub="fsub", mul="fmul", truediv="fdiv", le="<="
-).items():
-    _define(_name, _instruction)
+for _operation in dict(add="fadd", iadd="fadd", sub="fsub", mul="fmul", truediv="fdiv", le="<=").items():
+    _define(*_operation)
 
 # %% ../../nbs/2_faster/13_lanes.ipynb #603a3e10
 def _address(context: Any, code: Any, signature: Any, args: Any) -> Any:
@@ -125,7 +123,7 @@ def lane_sum(typing: Any, vector: Any) -> Any:
 
     return vector.dtype(vector), emit
 
-# %% ../../nbs/2_faster/13_lanes.ipynb #4f2e62d0
+# %% ../../nbs/2_faster/13_lanes.ipynb #a3f95659
 @loop
 def _forward(indptr: Array, indices: Array, data: Array, W: Array, rows: Array, out: Array) -> None:
     for i in rows:
@@ -136,14 +134,11 @@ def _forward(indptr: Array, indices: Array, data: Array, W: Array, rows: Array, 
 
 
 @loop
-def _adjoint(
-    first: Array, last: Array, indices: Array, data: Array, R: Array, rows: Array, out: Array
-) -> None:
+def _adjoint(first: Array, last: Array, cols: Array, data: Array, R: Array, rows: Array, out: Array) -> None:
     for i in rows:
         r = row(R, i)
         for p in range(first[i], last[i]):
-            d = indices[p]
-            put(out, d, row(out, d) + r * data[p])
+            put(out, cols[p], row(out, cols[p]) + r * data[p])
 
 # %% ../../nbs/2_faster/13_lanes.ipynb #c6210271
 LEAST_PART = 2**18  # non-zeros in a part that repay handing it over

@@ -114,20 +114,18 @@ def preconditioner(block: Block, total: Array) -> Callable[[Array, Array], Array
 
     return apply
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #b5a9beff
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #2cf4e8b7
 @loop
-def _advance(
-    step: Array, residual: Array, p: Array, image: Array, prior: Array, size: Array, out: Array
-) -> Array:
-    """Move `step` and `residual` along the direction `p`, and return the step lengths in `out`. `size` is rᵀMr."""
+def _advance(step: Array, r: Array, p: Array, image: Array, P: Array, size: Array, out: Array) -> Array:
+    """Move `step` and the residual `r` along `p`, and return the step lengths in `out`. `size` is rᵀMr."""
     curvature = row(size, 0) * 0 + TINY
     for d in range(len(p)):
-        curvature += row(p, d) * (row(image, d) + row(p, d) / row(prior, d))
+        curvature += row(p, d) * (row(image, d) + row(p, d) / row(P, d))
     length = row(size, 0) / curvature
     for d in range(len(p)):
         move = row(p, d) * length
         put(step, d, row(step, d) + move)
-        put(residual, d, row(residual, d) - row(image, d) * length - move / row(prior, d))
+        put(r, d, row(r, d) - row(image, d) * length - move / row(P, d))
     put(out, 0, length)
     return out
 
@@ -165,7 +163,7 @@ def solve_system(
         direction = image
     return step, bias_step
 
-# %% ../../nbs/2_faster/14_squared_hinge.ipynb #23d2250b
+# %% ../../nbs/2_faster/14_squared_hinge.ipynb #1a01cffc
 LONGEST_STEP = 16.0
 MOST_LINE_STEPS = 30
 LINE_RTOL = 0.05
@@ -173,14 +171,12 @@ LINE_ATOL = 1e-4
 
 
 @loop
-def _derivatives(
-    y: Array, cost: Array, hinge: bool, scores: Array, change: Array, t: Array, out: Array
-) -> Array:
-    """Add the loss's first and second derivative in t, at scores + t change, to the two rows of `out`."""
+def _derivatives(y: Array, c: Array, hinge: bool, f: Array, change: Array, t: Array, out: Array) -> Array:
+    """Add the loss's first and second derivative in t, at the scores f + t change, to the two rows of `out`."""
     first, second, length = row(out, 0), row(out, 1), row(t, 0)
-    for i in range(len(scores)):
-        residual = row(change, i) * length + row(scores, i) - row(y, i)
-        weighted = (residual * row(y, i) * hinge <= 0) * row(cost, i) * row(change, i)
+    for i in range(len(f)):
+        residual = row(change, i) * length + row(f, i) - row(y, i)
+        weighted = (residual * row(y, i) * hinge <= 0) * row(c, i) * row(change, i)
         first += weighted * residual
         second += weighted * row(change, i)
     put(out, 0, first)
