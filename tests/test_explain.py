@@ -18,7 +18,7 @@ import mmlit
 from mmlit import ConvexMappingSVC, GreedyMappingSVC, KernelMixtureSVC, MonotoneSVC, MonotoneSVR
 from mmlit._estimators import explanation
 from mmlit._heldout import shapley
-from mmlit.plot import plot_explanation, plot_features
+from mmlit.plot import plot_effects, plot_explanation, plot_features
 
 
 @pytest.fixture
@@ -198,3 +198,63 @@ def test_the_plot_says_what_it_lacks(ax):
         plot_explanation(model, X[:1], ax=ax)
     with pytest.raises(ValueError, match="label must be"):
         plot_explanation(model, X, label="spam", ax=ax)
+
+
+@cache
+def frame(n_levels=3, **options):
+    """The slope of x depends on the shop. One shop occurs only once, and some are unknown."""
+    rng = np.random.default_rng(0)
+    shop = rng.integers(n_levels, size=400)
+    X = pd.DataFrame(
+        {"shop": [f"s{k}" for k in shop], "x": rng.normal(size=400), "noise": rng.normal(size=400)}
+    )
+    X["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=400), "D")
+    y = np.exp(0.3 * (X.x * (shop % 3 - 1) + shop % 2 + X.day.dt.year - 2020 + rng.normal(0, 0.1, 400)))
+    X.loc[1:4, "shop"] = ["rare", None, None, None]
+    return MonotoneSVR(row_norm=0, random_state=0, **options).fit(X, y), X, y
+
+
+@pytest.mark.parametrize("options", [{}, {"kernel": "learn"}, {"kernel": "learn", "n_levels": 24}])
+@pytest.mark.parametrize("row", [0, 1, 2])
+def test_a_category_is_one_player(options, row):
+    model, X, _ = frame(**options)
+    assert bool(model.kernel_weight_) == bool(options)
+    B = X.iloc[[1, 2, 5, 6]]
+    worth = []
+    for known in subsets(4):
+        columns = (X[name][[row]] if has else B[name] for name, has in zip(X, known, strict=True))
+        worth.append(scores(model, pd.DataFrame(product(*columns), columns=X.columns)).mean(axis=0))
+    table = model.explain(X.iloc[[row]], background=B)
+    assert list(table) == [*X, "(intercept)"] and table.attrs["scale"] == "prediction"
+    assert_allclose(table, brute_force(np.array(worth)), rtol=0, atol=1e-5)
+
+
+def test_a_category_is_ranked_whole_with_a_kernel_and_by_level_without():
+    model, X, _ = frame(kernel="learn")
+    table = model.strongest_features().set_index("feature")
+    assert table["class"][["shop", "day"]].tolist() == ["(mixed)", "higher"]
+    assert table.effect["shop"] == pytest.approx(model.explain(X, background=X)["shop"].std(), rel=0.15)
+    assert set(model.strongest_interactions(1).iloc[0, :2]) == {"shop", "x"}
+    assert "shop=s1" in frame()[0].strongest_features(2).query("`class` == 'higher'").feature.tolist()
+
+
+@pytest.mark.parametrize("options", [{}, {"kernel": "learn"}])
+def test_the_plots_read_a_raw_frame(options):
+    model, X, _ = frame(**options)
+    ax = plot_explanation(model, X[:1], background=X, ax=Figure().add_subplot())
+    labels = {label.get_text() for label in ax.get_yticklabels()}
+    assert {f"shop = {X.shop[0]}", f"day = {X.day[0].date()}"} <= labels
+    assert len(plot_explanation(model, X[:30], ax=Figure().add_subplot()).collections[0].get_offsets()) == 120
+    panels = plot_effects(model, X, n=2, ax=Figure().add_subplot())
+    assert "noise" not in {panel.get_xlabel() for panel in panels}
+
+
+def test_with_a_curve_on_the_target_the_values_are_on_its_scale(ax):
+    model, X, _ = frame(kernel="learn", target_curve="learn")
+    table = model.explain(X[:9], background=X)
+    assert (
+        table.attrs["scale"]
+        == plot_explanation(model, X[:1], background=X, ax=ax).get_xlabel()
+        != "prediction"
+    )
+    assert_allclose(table.sum(axis=1), model.explain(X[:9]).sum(axis=1))

@@ -24,7 +24,7 @@ from .._heldout.folds import Folds
 from .._heldout.novelty import Novelty
 from .._heldout.target import Classes, Outcome
 
-# %% ../../nbs/source/estimators/monotone.ipynb #67c5bb38
+# %% ../../nbs/source/estimators/monotone.ipynb #39d1990b
 MOST_DROPPED_OFFSET = 1.5  # in logits: a frozen copy has a temperature, but no offsets
 
 
@@ -38,7 +38,7 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
     kernel : "linear" or "learn", default="linear"
         "learn" blends the linear model with a Laplacian kernel over learned curves, so that columns can
         interact. It is slower, and the model then holds up to 4,000 mapped training rows. `transform`,
-        `coef_`, `intercept_`, `curve_` and `strongest_features` describe the linear part alone.
+        `coef_`, `intercept_` and `curve_` describe the linear part alone.
     curve : "learn", callable, float or list, default="learn"
         A function fixes the curve, and a number a fixes it at sign(x) |x|^a. A list has one for each group.
     C : "learn" or float, default="learn"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DOTS', 'draw_waterfall', 'draw_swarm', 'plot_explanation', 'as_text']
 
-# %% ../../nbs/source/plots/explanation.ipynb #6616527c
+# %% ../../nbs/source/plots/explanation.ipynb #dbc50f09
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from .._core.checks import check_count
 from .._core.rows import Array, Matrix
+from .._core.schema import Schema
 from .._estimators.explanation import check_background, shapley_table
 from .._estimators.inspection import find, names_of
 from .common import PALE, axes, colour, plain, short_labels, shortened
@@ -32,8 +33,9 @@ def draw_waterfall(ax: Axes, values: Array, start: float) -> None:
     ax.use_sticky_edges = False
     ax.margins(x=0.2)
 
-# %% ../../nbs/source/plots/explanation.ipynb #0be84b15
+# %% ../../nbs/source/plots/explanation.ipynb #0c2408b4
 def draw_swarm(ax: Axes, values: Array, data: pd.DataFrame) -> None:
+    """`data` holds the values of the first lines' columns."""
     shades = LinearSegmentedColormap.from_list("", [colour(0), PALE, colour(1)]).with_extremes(bad="grey")
     ranks = data.select_dtypes(exclude=["object", "string"]).rank(method="dense")
     ranks = ((ranks - 1) / (ranks.max() - 1)).reindex(columns=range(values.shape[1]))
@@ -48,7 +50,7 @@ def draw_swarm(ax: Axes, values: Array, data: pd.DataFrame) -> None:
     bar = ax.figure.colorbar(dots, ax=ax, aspect=40, label="the column's value")
     bar.set_ticks([0, 1], labels=["low", "high"])
 
-# %% ../../nbs/source/plots/explanation.ipynb #9d844015
+# %% ../../nbs/source/plots/explanation.ipynb #a766fac0
 MOST_DOTS = 2**25  # values to compute, of which only the strongest columns' are drawn
 
 
@@ -113,7 +115,10 @@ def plot_explanation(
     top, rest = np.split(order, [n])
     others = [f"{len(names) - len(top):,} more"] * (len(names) > len(top))
     lines = np.column_stack([values[:, k, top], *[values[:, k, rest].sum(axis=1)] * len(others)])
-    shown = pd.DataFrame(data[:, used[top]].toarray())
+    schema = parts.schema or Schema.plain(len(names))
+    shown = pd.DataFrame(
+        {j: schema.readable(d, data[:, [d]].toarray()[:, 0]) for j, d in enumerate(used[top])}
+    )
     labels = short_labels(names, used[top])
     (ax,) = axes(ax, 1, (7.2, 1.1 + 0.32 * lines.shape[1]))
     if len(lines) == 1:
@@ -123,7 +128,7 @@ def plot_explanation(
         draw_swarm(ax, lines, shown)
     ax.set_yticks(range(lines.shape[1]), labels + others, parse_math=False)
     ax.set_ylim(lines.shape[1] - 0.4, -0.6)
-    scale = getattr(parts, "score_name", "score") + (f" for {classes[k]}" if classes else "")
+    scale = parts.score_name + (f" for {classes[k]}" if classes else "")
     ax.set_xlabel(plain(scale if len(lines) == 1 else f"contribution to the {scale}"))
     return ax
 
