@@ -30,7 +30,7 @@ def as_frame(X: Matrix) -> pd.DataFrame | None:
         )
     return X if isinstance(X, pd.DataFrame) else None
 
-# %% ../../nbs/source/core/frames.ipynb #91869f27
+# %% ../../nbs/source/core/frames.ipynb #7f51c60d
 def as_numbers(column: pd.Series, role: int) -> Array:
     """The values of a column that is no category, with NaN for the missing ones."""
     try:
@@ -40,7 +40,7 @@ def as_numbers(column: pd.Series, role: int) -> Array:
             times = (
                 pd.to_timedelta(column) if role == DURATION else pd.to_datetime(column, utc=True, cache=False)
             )
-            return times.values.astype("timedelta64[us]") / np.timedelta64(1, "D")
+            return (times.values - times.values.dtype.type(0, "D")) / np.timedelta64(1, "D")
         if column.dtype.kind in "mM":
             raise TypeError("it holds times")
         return column.to_numpy(object, na_value=np.nan).astype(float)
