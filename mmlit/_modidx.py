@@ -445,8 +445,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'mmlit/_estimators/explanation.py'),
                                                'mmlit._estimators.explanation.column_names': ( 'source/estimators/explanation.html#column_names',
                                                                                                'mmlit/_estimators/explanation.py'),
-                                               'mmlit._estimators.explanation.column_of': ( 'source/estimators/explanation.html#column_of',
-                                                                                            'mmlit/_estimators/explanation.py'),
                                                'mmlit._estimators.explanation.explain': ( 'source/estimators/explanation.html#explain',
                                                                                           'mmlit/_estimators/explanation.py'),
                                                'mmlit._estimators.explanation.kernel_strengths': ( 'source/estimators/explanation.html#kernel_strengths',

@@ -258,3 +258,14 @@ def test_with_a_curve_on_the_target_the_values_are_on_its_scale(ax):
         != "prediction"
     )
     assert_allclose(table.sum(axis=1), model.explain(X[:9]).sum(axis=1))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "learn"])
+def test_the_report_covers_the_kernel(kernel):
+    _, X, y = frame()
+    X = X[["x", "noise"]].assign(hump=np.linspace(-1, 1, 400))
+    model = MonotoneSVR(kernel=kernel, random_state=0)
+    result = mmlit.evaluate(model, X, y + 2 * np.cos(3 * X.hump), cv=3, random_state=0)
+    first = result.features.iloc[0]
+    assert (first.name == "hump" and first.mixed and first.effect > 1) == (kernel == "learn")
+    assert ("hump (mixed)" in result._repr_html_()) == ("mixed" in result.features) == (kernel == "learn")

@@ -180,12 +180,13 @@ def study_section(result: Any) -> str:
     cells = facts.replace({"labels": {", ": "\n"}}, regex=True).join(cells)
     return tag("h3", f"{name_of(metric)} by study") + forest_plot(result, metric, facts) + table(cells)
 
-# %% ../../nbs/source/evaluation/5_report.ipynb #bfbbcc21
+# %% ../../nbs/source/evaluation/5_report.ipynb #47c297df
 MOST_CLASSES = 40  # in the confusion matrix
 MOST_FEATURES = 12
 ABOUT_FEATURES = (
-    "An effect is how far one standard deviation of the feature moves the linear score: a negative one speaks against "
-    "the class, or lowers the prediction. Last is the share of folds that had it among their strongest. This is no "
+    "An effect is how far one standard deviation of the feature moves the score: a negative one speaks against "
+    "the class, or lowers the prediction, and a mixed one has no one direction. "
+    "Last is the share of folds that had it among their strongest. This is no "
     "significance test: the features were picked by these figures, and correlated ones share their effect."
 )
 
@@ -211,6 +212,7 @@ def sections(result: Any) -> Iterator[str]:
         pictures = "".join(band_picture(name, band) for name, band in result._bands.items())
         yield f"{tag('h3', 'What was learned')}<section>{pictures}</section>"
         top = result.features.head(MOST_FEATURES).query("frequency >= 0.4")
+        top.index += np.where(top.get("mixed", False), " (mixed)", "").astype(object)
         effects = [written("effect", row.effect, row.low, row.high, STACKED) for row in top.itertuples()]
         shown = top.filter(["class"]).assign(effect=effects, folds=top.frequency.map("{:.0%}".format))
         yield tag("h3", "The features that recur") + tag("p", ABOUT_FEATURES) + table(shown)

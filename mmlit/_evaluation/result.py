@@ -17,11 +17,11 @@ import pandas as pd
 from .._core.rows import Matrix
 from .._estimators.inspection import Found
 from .scores import Predictions, TestSet, estimates, score_rows, score_table
-from .verdict import as_text, judge
 from .studies import about_studies, study_table
+from .verdict import as_text, judge
 from .._saving.writing import atomic
 
-# %% ../../nbs/source/evaluation/6_result.ipynb #5c3f2fe7
+# %% ../../nbs/source/evaluation/6_result.ipynb #501dd8dc
 @dataclass(eq=False, repr=False)
 class Evaluation:
     """What `evaluate` found. It shows itself as a report in Jupyter, and prints as text.
@@ -40,9 +40,10 @@ class Evaluation:
     features : DataFrame
         By name: effect, low, high, and the frequency with which it was among a fold's ten strongest (in a narrow
         table, its strongest third). A positive effect speaks for the column class, or raises the prediction.
+        If a kernel gives some features no one direction, a further column, mixed, marks them.
     curve : DataFrame
-        The index is (curve, x); the columns are value, low and high. Like `features`, it describes the linear part,
-        and is empty unless the estimator is one of mmlit's, with elementwise mappings.
+        The index is (curve, x); the columns are value, low and high. It describes the linear part, and
+        like `features` is empty unless the estimator is one of mmlit's, with elementwise mappings.
     """
 
     predictions: pd.DataFrame

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['N_STRONGEST', 'MOST_BANDS', 'jackknife', 'effects_of', 'feature_table', 'Band', 'curve_of', 'bands_of']
 
-# %% ../../nbs/source/evaluation/4_stability.ipynb #4350141a
+# %% ../../nbs/source/evaluation/4_stability.ipynb #2d034a82
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -13,7 +13,15 @@ import numpy as np
 import pandas as pd
 
 from .._core.rows import Array, Matrix
-from .._estimators.inspection import Found, before_curve, curve_names, names_of, strengths, values_of
+from mmlit._estimators.inspection import (
+    Found,
+    before_curve,
+    curve_names,
+    names_of,
+    strengths,
+    values_of,
+    whole_strengths,
+)
 from .scores import t_quantile
 from .._plots.common import Scale
 from .._plots.curve import nearest_power, rescaled
@@ -25,21 +33,25 @@ def jackknife(values: Array, ratio: float) -> tuple[Array, Array, Array]:
     half = t_quantile(min(len(values), ceil(ratio) + 1)) * np.sqrt(ratio) * values.std(axis=0)
     return mean, mean - half, mean + half
 
-# %% ../../nbs/source/evaluation/4_stability.ipynb #83349021
+# %% ../../nbs/source/evaluation/4_stability.ipynb #d1da8727
 N_STRONGEST = 10
 
 
 def effects_of(found: Found, X: Matrix, classes: Any) -> pd.DataFrame:
     """One fold's effects, with a row for each feature and a column for each hyperplane."""
     model = found.model
-    effects = strengths(model, found.inputs(X) if model._parts().feature_sd is None else None)
+    effects, mixed = whole_strengths(model, found.inputs(X) if model._parts().feature_sd is None else None)
     names = pd.Series(names_of(found, effects.shape[1]))
     if names.duplicated().any():
         names += np.where(names.duplicated(keep=False), " [" + names.index.astype(str) + "]", "")
+    is_mixed = (effects * mixed).max(axis=0) > np.abs(effects * ~mixed).max(axis=0)
     if classes is None or len(classes) == 2:
-        return pd.DataFrame(effects.T, names)
-    effects = np.vstack([-effects, effects]) / 2 if len(effects) == 1 else effects
-    return pd.DataFrame(effects.T, names, model.classes_).reindex(columns=classes, fill_value=0.0)
+        table = pd.DataFrame(effects.T, names)
+    else:
+        effects = np.vstack([-effects, effects]) / 2 if len(effects) == 1 else effects
+        table = pd.DataFrame(effects.T, names, model.classes_).reindex(columns=classes, fill_value=0.0)
+    table.attrs["mixed"] = names[is_mixed].tolist()
+    return table
 
 
 def feature_table(folds: list[pd.DataFrame], ratio: float, classes: Any) -> pd.DataFrame:
@@ -49,11 +61,15 @@ def feature_table(folds: list[pd.DataFrame], ratio: float, classes: Any) -> pd.D
     sizes = np.abs(effects).max(axis=2)
     ranks = np.argsort(np.argsort(-sizes, axis=1, kind="stable"), axis=1)
     frequency = np.mean((ranks < min(N_STRONGEST, ceil(len(names) / 3))) & (sizes > 0), axis=0)
+    mixed = np.mean([names.isin(fold.attrs.get("mixed", [])) for fold in folds], axis=0) > 0.5
+    effects[:, mixed] = np.abs(effects[:, mixed])
     planes = np.abs(effects.mean(axis=0)).argmax(axis=1)
     effect, low, high = jackknife(effects[:, np.arange(len(names)), planes], ratio)
     table = pd.DataFrame({"effect": effect, "low": low, "high": high, "frequency": frequency}, names)
     if classes is not None:
         table["class"] = classes[planes + (len(classes) == 2)]
+    if mixed.any():
+        table["mixed"] = mixed
     return table.iloc[np.lexsort((-np.abs(effect), -frequency))]
 
 # %% ../../nbs/source/evaluation/4_stability.ipynb #11466eab
