@@ -40,7 +40,7 @@ class Evaluation:
     features : DataFrame
         By name: effect, low, high, and the frequency with which it was among a fold's ten strongest (in a narrow
         table, its strongest third). A positive effect speaks for the column class, or raises the prediction.
-        If a kernel gives some features no one direction, a further column, mixed, marks them.
+        With a kernel, a further column, mixed, marks any features that have no one direction.
     curve : DataFrame
         The index is (curve, x); the columns are value, low and high. It describes the linear part, and
         like `features` is empty unless the estimator is one of mmlit's, with elementwise mappings.
