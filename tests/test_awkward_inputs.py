@@ -138,6 +138,7 @@ def test_the_unit_does_not_matter(model, unit):
     assert np.allclose(scores(model, unit * X, unit * X), scores(model, X), atol=0.05)
 
 
+@pytest.mark.filterwarnings("ignore:The weights are nearly zero")
 @pytest.mark.parametrize("value", [0.0, 7.0, -0.1])
 def test_a_constant_matrix_predicts_the_majority(model, value):
     labels = (np.arange(60) % 3 > 0) * 1
