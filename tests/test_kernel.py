@@ -93,6 +93,15 @@ def test_single_precision_landmarks_fit_as_double_precision_does(d, levels, scal
     assert np.std(found - expected) < 0.01
 
 
+def test_landmarks_survive_rounding_errors_that_repeat():
+    rng = np.random.default_rng(0)
+    data = rng.integers(2, size=(4096, 14)) / 2
+    Z = sp.csr_array(0.003 * data, dtype=np.float32)
+    y = np.sin(6 * data[:, :1])
+    alpha = kernel.solve_landmarks(Z.__getitem__, Z[:1200], y, np.full(4096, 1e-5))
+    assert np.std(kernel.gram(Z, Z[:1200]) @ alpha - y) < 0.1 * y.std()
+
+
 # What it learns
 
 

@@ -42,9 +42,9 @@ def blend_weight(loss: HeldOutLoss, linear: Array, kernel: Array, n: float, opti
         return 0.0
     return 0.99 if slope(0.99) < 0 else round(brentq(slope, LEAST_WEIGHT, 0.99, xtol=0.002), 2)
 
-# %% ../../nbs/3_monotone/16_blend.ipynb #59563833
+# %% ../../nbs/3_monotone/16_blend.ipynb #cf96cf36
 MOST_EXACT = 4000  # rows
-LANDMARKS = 3500
+LANDMARKS = 3000
 FOLD_LANDMARKS = 1000
 ENOUGH_SCORES = 2000
 

@@ -121,10 +121,10 @@ def gram(A: sp.csr_array, B: sp.csr_array, team: Team = ALONE) -> Array:
     list(team(fill, range(team.size)))
     return K
 
-# %% ../../nbs/3_monotone/14_kernel.ipynb #86b5ef6c
+# %% ../../nbs/3_monotone/14_kernel.ipynb #63b898f0
 BATCH = 2048  # rows
 JITTER = 2e-4  # on the diagonal, to outweigh the rounding errors of K
-PRODUCT_JITTER = 1e-5  # the same for a product in single precision, as a share of the diagonal
+PRODUCT_JITTER = (1e-5, 3e-3)  # the same for a product in single precision, as shares of the diagonal
 
 
 def cholesky(A: Array, diagonal: Array) -> tuple[Array, bool]:
@@ -157,7 +157,11 @@ def solve_landmarks(
         K *= root
         system += blas.ssyrk(1, K.T, c=square.T, trans=True, lower=True, overwrite_c=True).T
         right += blas.sgemm(1, K.T, Y[batch] * root[:, None], trans_a=True)
-    return T.T @ cho_solve(cholesky(system, PRODUCT_JITTER * system.diagonal()), right, check_finite=False)
+    try:
+        factor = cholesky(system.copy(), PRODUCT_JITTER[0] * system.diagonal())
+    except np.linalg.LinAlgError:
+        factor = cholesky(system, PRODUCT_JITTER[1] * system.diagonal())
+    return T.T @ cho_solve(factor, right, check_finite=False)
 
 # %% ../../nbs/3_monotone/14_kernel.ipynb #7144147e
 @dataclass(frozen=True, eq=False)
