@@ -1,6 +1,7 @@
 """Inputs that have tripped similar libraries, for every classifier and solver."""
 
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -138,12 +139,13 @@ def test_the_unit_does_not_matter(model, unit):
     assert np.allclose(scores(model, unit * X, unit * X), scores(model, X), atol=0.05)
 
 
-@pytest.mark.filterwarnings("ignore:The weights are nearly zero")
 @pytest.mark.parametrize("value", [0.0, 7.0, -0.1])
 def test_a_constant_matrix_predicts_the_majority(model, value):
     labels = (np.arange(60) % 3 > 0) * 1
     Z = np.full((60, 3), value)
-    assert (model.fit(Z, labels).predict(Z) == 1).all()
+    with nullcontext() if isinstance(model, MonotoneSVC) else pytest.warns(UserWarning, match="nearly zero"):
+        model.fit(Z, labels)
+    assert (model.predict(Z) == 1).all()
 
 
 def test_values_outside_the_training_range_act_as_its_ends(model):
