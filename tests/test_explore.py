@@ -2,6 +2,8 @@
 
 import pickle
 import re
+from contextlib import contextmanager
+from html import unescape
 
 import ipywidgets as widgets
 import numpy as np
@@ -9,12 +11,14 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from matplotlib.colors import to_hex
-from sklearn.datasets import load_wine
+from scipy.stats import binomtest
+from sklearn.datasets import load_wine, make_classification
 from sklearn.svm import SVC, LinearSVC
 
 from mmlit import MonotoneSVC, MultiTaskSVC, Ramps
 from mmlit._explore.compare import own_tasks, with_noise
 from mmlit._explore.data import prepare
+from mmlit._explore.solver import SOLVERS
 from mmlit._plots.common import COLOURS
 from mmlit.datasets import load_spambase, make_distorted
 from mmlit.explore import CompareExplorer, MixExplorer, ShapeExplorer, SolverExplorer
@@ -34,6 +38,18 @@ def pictures(explorer):
     return [panel.widget.value for panel in explorer._panels]
 
 
+@contextmanager
+def untouched(explorer):
+    """No control or picture is written even for a moment, since the browser would see it, and the results stay."""
+    changes = []
+    for widget in [*explorer.controls.values(), *(panel.widget for panel in explorer._panels)]:
+        widget.observe(changes.append)
+    state, legends = vars(explorer).copy(), [panel.legend for panel in explorer._panels]
+    yield
+    assert changes == [] and all(value is state[name] for name, value in vars(explorer).items())
+    assert legends == [panel.legend for panel in explorer._panels]
+
+
 @pytest.mark.parametrize("explorer", [ShapeExplorer, MixExplorer, SolverExplorer, CompareExplorer])
 @pytest.mark.parametrize("name", DATA)
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -43,6 +59,57 @@ def test_own_data_give_a_model_that_takes_them(explorer, name):
     assert shown.message == ""
     assert all(picture[1:4] == b"PNG" for picture in map(bytes, pictures(shown)))
     assert pickle.loads(pickle.dumps(shown.model)).score(rows, labels) > 0.75
+
+
+@pytest.mark.parametrize("explorer", [ShapeExplorer, MixExplorer, SolverExplorer, CompareExplorer])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_missing_values_are_filled_and_the_note_says_how(explorer):
+    frame = pd.DataFrame(X, columns=["u", "v"]).astype("Float64")
+    frame.iloc[::10, 0] = pd.NA
+    shown = explorer(frame, y, C=100)
+    assert "Missing values (6) were filled with their column's median" in unescape(shown._readout.value)
+    assert shown.model.score(shown.fill(frame), y) > 0.75 and frame.isna().sum().sum() == 6
+
+
+@pytest.mark.parametrize("container", [np.array, sp.csr_matrix])
+def test_any_column_is_filled_from_the_training_rows_alone(container):
+    rows = np.column_stack([np.arange(60.0) ** 2, np.full(60, np.nan), np.arange(60) % 5 == 0])
+    data = prepare(container(rows), y, None)
+    median = np.median(sp.csr_array(data.X).toarray()[:, 0])
+    assert median != np.median(rows[:, 0])
+    assert sp.csr_array(data.fill(container(np.full((1, 3), np.nan)))).toarray().tolist() == [[median, 0, 0]]
+    with pytest.raises(ValueError, match="3 features"):
+        data.fill(X)
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [(X[:4], [0, 0, 1, 1]), (X[:9], [0, 0, 0, 0, 1, 1, 1, 1, 2]), (np.ones((30, 2)), np.arange(30) % 2)],
+)
+def test_c_is_chosen_even_if_a_fold_lacks_a_class_or_nothing_varies(rows, labels):
+    assert 0 < ShapeExplorer(rows, labels).numbers["cross-validated C"] < np.inf
+
+
+def test_copies_of_a_row_do_not_validate_it():
+    data = prepare(np.tile(X, (2, 1)), np.tile(y, 2), None)
+    assert len(data.y_valid) > 20 and not set(data.X[:, 0]) & set(data.X_valid[:, 0])
+
+
+def test_the_same_baseline_has_the_same_error_and_interval_in_every_explorer():
+    rows, labels = make_classification(150, 6, n_informative=4, flip_y=0.2, random_state=0)
+    rows = 100 + 30 * rows.clip(-1.5, 1.5)  # so that no validation row lies beyond the knots
+    compare = CompareExplorer(rows, labels)
+    error = compare.numbers["linear error"]
+    low, high = binomtest(round(50 * error), 50).proportion_ci(method="wilson")
+    for other in (
+        ShapeExplorer(rows, labels).set(preset="identity"),
+        MixExplorer(rows, labels).set(first="identity", m=0),
+    ):
+        assert other.numbers["validation error"] == error
+        assert other.model.decision_function(rows) == pytest.approx(
+            compare.models["linear"].decision_function(rows), abs=0.02
+        )
+        assert all(f"({low:.1%} to {high:.1%})" in shown._readout.value for shown in (other, compare))
 
 
 def test_the_numbers_are_those_of_an_svm_on_the_sliders_curve():
@@ -80,23 +147,46 @@ def test_a_bad_setting_is_a_message_and_loses_nothing(shape):
         ({"gamma": 1}, "'preset', 'ramps', 'C'"),
         ({"C": 1, "preset": "cubic"}, "preset must be among"),
         ({"C": 1e9}, "C must be from 0.01 to 10000"),
+        ({"C": 0}, "C must be from 0.01 to 10000, got 0"),
         ({"C": "large"}, "C must be from"),
+        ({"C": [1, 2]}, "C must be from"),
         ({"C": 1, "tune": "yes"}, "tune must be among"),
         ({"ramps": [1, 1, 1]}, "2 numbers from 0 to 1"),
         ({"ramps": [1, np.nan]}, "2 numbers from 0 to 1"),
     ],
 )
-def test_set_refuses_a_bad_value_and_moves_nothing(shape, values, message):
-    before = [control.value for control in shape.controls.values()]
-    with pytest.raises(ValueError, match=message):
+def test_set_refuses_a_bad_value_and_writes_nothing(shape, values, message):
+    with untouched(shape), pytest.raises(ValueError, match=message):
         shape.set(**values)
-    assert [control.value for control in shape.controls.values()] == before
 
 
-def test_to_html_holds_each_picture_once_and_puts_the_controls_back(shape):
-    numbers, before = shape.numbers, pictures(shape)
+def test_an_iteration_beyond_the_new_solvers_run_is_refused_before_the_solver_changes():
+    explorer = SolverExplorer(X, y, C=1)
+    with untouched(explorer), pytest.raises(ValueError, match="iteration must be a whole number from 1 to"):
+        explorer.set(solver="alternating", iteration=5000)
+
+
+@pytest.mark.parametrize(
+    ("explorer", "stops"),
+    [
+        (ShapeExplorer, {"ramps": [[1] * 8, [0] * 8]}),
+        (MixExplorer, {"C": [1, 3]}),
+        (SolverExplorer, {"solver": ["alternating"], "iteration": [1, 2]}),
+        (CompareExplorer, {"noise": [0.1]}),
+    ],
+)
+def test_to_html_leaves_the_live_explorer_alone(explorer, stops):
+    live = explorer(X, y, C=1)
+    if hasattr(live, "solve"):
+        live.solve()  # a state that the controls alone do not give back
+    with untouched(live):
+        live.to_html(**stops)
+        with pytest.raises(ValueError, match="C must be"):
+            live.to_html(C=[2, 0])
+
+
+def test_to_html_holds_each_picture_once(shape):
     assert shape.to_html(C=[0.1, 1000]).data.count("<img") == 1 + 2 + 2  # the curve does not depend on C
-    assert shape.numbers == numbers and pictures(shape) == before
 
 
 @pytest.mark.parametrize(
@@ -104,7 +194,7 @@ def test_to_html_holds_each_picture_once_and_puts_the_controls_back(shape):
     [
         (lambda: ShapeExplorer(X), "both X and y"),
         (lambda: ShapeExplorer(X, y[1:]), "59 labels"),
-        (lambda: ShapeExplorer(X * np.nan, y), "NaN"),
+        (lambda: ShapeExplorer(X + np.inf, y), "infinity"),
         (lambda: ShapeExplorer(X, 0 * y), "one class"),
         (lambda: ShapeExplorer(X[:2], [0, 1]), "single row"),
         (lambda: ShapeExplorer(X, y, max_rows=1), "max_rows"),
@@ -144,6 +234,13 @@ def test_playing_visits_the_run_from_its_start_to_its_end():
         explorer._play.value = stop
         assert explorer.controls["iteration"].value == iteration
     assert explorer.numbers["gap"] <= 0.01
+
+
+def test_the_global_solver_ends_on_its_best_curve_with_a_proved_gap():
+    explorer = SolverExplorer(solver="global", n_ramps=3)
+    assert explorer.message == "" and explorer.numbers["gap"] <= 0.02
+    assert explorer.model.mixture_ == pytest.approx(explorer.run.mixture_)
+    assert explorer.set(iteration=1).numbers["lower bound"] == explorer.run.history_[0]["lower_bound"]
 
 
 def test_columns_in_mixed_units_get_a_fair_linear_baseline():
@@ -212,17 +309,30 @@ def text_box(explorer, name):
 
 def test_typed_values_are_read_or_refused_but_never_clipped():
     explorer = CompareExplorer().set(n_samples=20)
-    text_box(explorer, "noise").value = "10%"
+    text_box(explorer, "noise").value = "10"
     assert explorer.controls["noise"].value == 0.1
-    for name, text, shown in [
-        ("noise", "40%", "10%"),
-        ("C", "1e9", "10"),
-        ("C", "nan", "10"),
-        ("n_tasks", "2.5", "1"),
+    model = explorer.model
+    for name, text, shown, message in [
+        ("noise", "40%", "10%", "Noise must be from 0% to 30%, got 40%."),
+        *(
+            ("C", bad, "10", f"C must be from 0.01 to 10000, got {bad}.")
+            for bad in ("1e6", "0", "-1", "0.001", "nan")
+        ),
+        ("C", "", "10", "C must be from 0.01 to 10000, got nothing."),
+        ("n_tasks", "2.5", "1", "Tasks must be a whole number from 1 to 8, got 2.5."),
     ]:
         text_box(explorer, name).value = text
-        assert f"{name} must be" in explorer.message and text_box(explorer, name).value == shown
-    assert (explorer.controls["noise"].value, explorer.controls["C"].value) == (0.1, 10)
+        assert explorer.message == message and text_box(explorer, name).value == shown
+    assert explorer.model is model
+    text_box(explorer, "n_tasks").value = "2"
+    assert explorer.message == ""
+
+
+def test_a_solver_that_stops_short_says_so_in_every_frame_and_names_a_control(monkeypatch):
+    monkeypatch.setattr(SOLVERS["extragradient"], "max_iter", 3)
+    explorer = SolverExplorer(solver="extragradient")
+    for message in (explorer.message, explorer.set(iteration=2).message):
+        assert "A lower C" in message and "max_iter" not in message
 
 
 @pytest.mark.parametrize("explorer", [ShapeExplorer, MixExplorer, SolverExplorer])

@@ -18,6 +18,7 @@ PATIENCE = 120_000  # milliseconds; the first run compiles the kernels
 # Without windowing, JupyterLab keeps cells that are out of sight in the page.
 SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
+    "apputils-extension/themes": {"theme": "JupyterLab Dark"},
     "apputils-extension/notification": {"fetchNews": "false"},
 }
 
@@ -167,14 +168,30 @@ def play_with_compare(explorer):
     check_redraw(explorer, lambda: click_track(slider_named(explorer, "Noise"), x=0.9))
     check_redraw(explorer, lambda: type_into(explorer, "Noise", "10%"))
     expect(text_box(explorer, "Noise")).to_have_value("10%")
-    type_into(explorer, "C", "1e9")
-    expect(explorer.get_by_role("alert")).to_contain_text("C must be from", timeout=PATIENCE)
-    expect(text_box(explorer, "C")).to_have_value("10")
+    type_into(explorer, "Noise", "40")
+    expect(explorer.get_by_role("alert")).to_contain_text("Noise must be from 0% to 30%", timeout=PATIENCE)
+    expect(text_box(explorer, "Noise")).to_have_value("10%")
+    legend = explorer.locator(".mmlit-readout > small").first  # the theme is dark
+    expect(legend).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(legend).to_have_css("color", "rgb(0, 0, 0)")
+
+
+def type_a_bad_c(explorer):
+    """The kernel answers in order, so once the complaint is withdrawn any echo from the slider has had its effect."""
+    numbers = explorer.locator(".mmlit-numbers").inner_text()
+    for text in ("0", "-1", "0.001", "1e6"):
+        type_into(explorer, "C", text)
+        expect(explorer.get_by_role("alert")).to_contain_text(f"to 10000, got {text}.", timeout=PATIENCE)
+        expect(text_box(explorer, "C")).to_have_value("10")
+    type_into(explorer, "C", "10")
+    expect(explorer.get_by_role("alert")).to_have_count(0, timeout=PATIENCE)
+    expect(explorer.get_by_role("checkbox")).to_be_checked()
+    assert explorer.locator(".mmlit-numbers").inner_text() == numbers
 
 
 def flatten_the_curve(explorer):
     check_redraw(explorer, lambda: explorer.get_by_role("combobox").select_option("log"))
-    expect(explorer.get_by_role("checkbox")).to_be_checked()
+    type_a_bad_c(explorer)
     check_redraw(explorer, lambda: type_into(explorer, "C", "3"), panel=2)
     expect(explorer.get_by_role("checkbox")).not_to_be_checked()
     expect(text_box(explorer, "C")).to_have_value("3")  # not snapped to a step of the slider

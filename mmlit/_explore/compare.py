@@ -6,7 +6,7 @@
 __all__ = ['SYNTHETIC', 'POWERS', 'TOL', 'LINES', 'synthetic_tasks', 'own_tasks', 'with_noise', 'methods', 'paint_boundaries',
            'paint_margins', 'paint_curves', 'paint_errors', 'CompareExplorer']
 
-# %% ../../nbs/source/explore/compare.ipynb #e5bf6bd4
+# %% ../../nbs/source/explore/compare.ipynb #ad0dfbd3
 from statistics import fmean
 from typing import Any
 
@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from .. import ConvexMappingSVC, GreedyMappingSVC, KernelMixtureSVC, MonotoneSVC, MultiTaskSVC
 from .._core.rows import Matrix, map_values
 from .._estimators.inspection import checked
-from .data import Data, fit_fixed, prepare, stratified_order, with_fair_C
+from .data import Data, fit_fixed, interval, prepare, stratified_order, with_fair_C
 from .explorer import DEFAULT_C, Explorer, c_controls
 from .panels import CURVE, Panel, column_names, margins, paint_backdrop, paint_points
 from .static import Tour
@@ -29,7 +29,7 @@ from .._plots.boundary import plane, scores_on
 from .._plots.curve import draw_curve
 from ..datasets import make_distorted, true_curve
 
-# %% ../../nbs/source/explore/compare.ipynb #081db74d
+# %% ../../nbs/source/explore/compare.ipynb #915737f0
 SYNTHETIC = "The paper's synthetic problem, with 1,000 clean points to validate."
 POWERS = {"none": 1.0, "squared": 2.0, "square-rooted": 0.5}
 
@@ -45,12 +45,13 @@ def own_tasks(base: Data, distortion: str, n: int, n_tasks: int) -> list[Data]:
         a = POWERS[distortion]
         return map_values(lambda x: signed_power(x, a), X) if sp.issparse(X) else signed_power(X, a)
 
-    if (needed := n * n_tasks) > len(base.y):
-        raise ValueError(f"{n_tasks} tasks of {n} need {needed} training rows, and there are {len(base.y)}.")
+    if (needed := n * n_tasks) > (N := len(base.y)):
+        raise ValueError(f"{n_tasks} Tasks of {n} Samples need {needed} training rows, and there are {N}.")
     rows = stratified_order(base.y, np.random.default_rng(0))[:needed]
     rows = rows[np.argsort(base.y[rows], kind="stable")]
     base = base._replace(X=distort(base.X), X_valid=distort(base.X_valid))
-    return [base._replace(X=base.X[rows[t::n_tasks]], y=base.y[rows[t::n_tasks]]) for t in range(n_tasks)]
+    hands = (np.sort(rows[t::n_tasks]) for t in range(n_tasks))
+    return [base._replace(X=base.X[hand], y=base.y[hand]) for hand in hands]
 
 
 def with_noise(data: Data, noise: float, seed: int) -> Data:
@@ -61,7 +62,7 @@ def with_noise(data: Data, noise: float, seed: int) -> Data:
     shift = flipped * rng.integers(1, max(len(classes), 2), len(codes))
     return data._replace(y=classes[(codes + shift) % len(classes)])
 
-# %% ../../nbs/source/explore/compare.ipynb #38ce9e72
+# %% ../../nbs/source/explore/compare.ipynb #e062dfab
 TOL = 0.02
 LINES: dict[str, dict[str, Any]] = {
     "linear": {"color": "#444444", "linestyle": ":"},
@@ -74,17 +75,17 @@ LINES: dict[str, dict[str, Any]] = {
 
 
 def methods(C: float, tune: bool, ramps: Ramps, data: Data, own: bool) -> dict[str, Any]:
-    linear = {"linear": GreedyMappingSVC(Powers((1.0,)), C=C, tol=TOL)}
+    linear = {"linear": GreedyMappingSVC(Powers((1.0,)), C=C)}
     if own:
         scaler = StandardScaler(with_mean=False)
-        linear["scaled linear"] = GreedyMappingSVC([scaler], C=C / data.X.shape[1], tol=TOL)
+        linear["scaled linear"] = GreedyMappingSVC([scaler], C=C / data.X.shape[1])
     for model in linear.values() if tune else ():
         model.set_params(C=with_fair_C(fit_fixed(data, model.mappings, [1], C), data).C_)
     paper = {"kernel mixture": KernelMixtureSVC, "greedy": GreedyMappingSVC, "convex": ConvexMappingSVC}
     learned = {name: method(ramps, C="learn" if tune else C, tol=TOL) for name, method in paper.items()}
     return {**linear, **learned, "monotone": MonotoneSVC(ramps, random_state=0)}
 
-# %% ../../nbs/source/explore/compare.ipynb #8a6b5677
+# %% ../../nbs/source/explore/compare.ipynb #f194d549
 def paint_boundaries(ax: Axes, models: dict[str, Any], data: Data) -> None:
     points = checked(data.X).toarray()
     grid = plane(ax, points, 80)
@@ -110,17 +111,19 @@ def paint_curves(ax: Axes, models: dict[str, Any], data: Data, truth: Any) -> No
             draw_curve(ax, curve, scale, linewidth=1.5, marker="", **LINES[name])
 
 
-def paint_errors(ax: Axes, errors: dict[str, float]) -> None:
-    percent = [100 * error for error in errors.values()]
-    bars = ax.barh(range(len(errors)), percent, 0.6, color=[LINES[name]["color"] for name in errors])
+def paint_errors(ax: Axes, errors: dict[str, float], data: Data) -> None:
+    percent = 100 * np.array([*errors.values()])
+    ends = 100 * interval(percent / 100, len(data.y_valid))
+    colours = [LINES[name]["color"] for name in errors]
+    bars = ax.barh(range(len(errors)), percent, 0.6, xerr=np.abs(ends - percent), capsize=2, color=colours)
     ax.bar_label(bars, fmt="%.1f", padding=3)
     ax.set_yticks(range(len(errors)), [name.replace(" ", "\n") for name in errors])
-    ax.set_xlim(0, 10 * np.ceil(0.12 * max(*percent, 1)))
+    ax.set_xlim(0, 10 * np.ceil(0.12 * ends.max()))
     ax.set(ylim=(len(errors) - 0.5, -0.5), xlabel="validation error (%)")
     for name in errors:
         ax.plot([], [], label=name, **LINES[name])
 
-# %% ../../nbs/source/explore/compare.ipynb #d8d5ae83
+# %% ../../nbs/source/explore/compare.ipynb #b151f564
 class CompareExplorer(Explorer):
     """Compare a linear SVM with the paper's three methods and `MonotoneSVC`, while the problem changes.
 
@@ -177,7 +180,7 @@ class CompareExplorer(Explorer):
         title, paint = ("Boundaries", paint_boundaries) if flat else ("Margins", paint_margins)
         left.draw(title + " of the first task" * (n_tasks > 1), paint, shown, first)
         middle.draw("Curves", paint_curves, shown, first, None if self._own else true_curve(distortion))
-        right.draw("Errors" + ", averaged over tasks" * (n_tasks > 1), paint_errors, errors)
+        right.draw("Errors" + ", averaged over tasks" * (n_tasks > 1), paint_errors, errors, first)
         return {f"{name} error": error for name, error in errors.items()}
 
     def _tour(self) -> Tour:

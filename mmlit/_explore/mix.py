@@ -57,7 +57,7 @@ def choices(mappings: Any, data: Data) -> dict[str, Any]:
     as_mappings(list(mappings.values()))
     return dict(mappings)
 
-# %% ../../nbs/source/explore/mix.ipynb #c8bcda0b
+# %% ../../nbs/source/explore/mix.ipynb #53b68031
 class MixExplorer(Explorer):
     """Mix two mappings with one slider, as in the paper's figure 1.
 
@@ -99,6 +99,7 @@ class MixExplorer(Explorer):
         }
         rows = [["first", "m", "second"], ["C", "tune", button("Let the solver choose m", self.solve)]]
         panels = [Panel(), Panel(), Panel(), Panel(1.5, 0.7), Panel(1.5, 0.7, left=0.7)]
+        panels[1].widget.add_class("mmlit-lead")
         super().__init__(data, controls, rows, panels)
 
     def solve(self) -> Self:

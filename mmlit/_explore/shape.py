@@ -6,7 +6,7 @@
 __all__ = ['SMALL', 'PRESETS', 'SAME_MIXTURE', 'Equaliser', 'heights', 'preset_heights', 'paint_curves', 'solve_from',
            'ShapeExplorer']
 
-# %% ../../nbs/source/explore/shape.ipynb #99d81f92
+# %% ../../nbs/source/explore/shape.ipynb #6460c1d8
 from functools import cache, partial
 from itertools import pairwise
 from typing import Any, Self
@@ -21,13 +21,13 @@ from .. import GreedyMappingSVC, MonotoneSVC, Ramps
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
 from .data import SHAPES, Data, assess, fit_fixed, prepare, shape_of
-from .explorer import DEFAULT_C, Explorer, button, c_controls
+from .explorer import DEFAULT_C, Explorer, accepted, button, c_controls
 from .panels import CURVE, GREY, Panel, draw_decision, paint_backdrop, paint_mapped
 from .static import Tour
 from .._mappings.curves import signed_power
 from .._plots.curve import draw_curve
 
-# %% ../../nbs/source/explore/shape.ipynb #f9535de4
+# %% ../../nbs/source/explore/shape.ipynb #ab0fb8a5
 SMALL = 'style="font-size: 0.85em; line-height: 1.3; text-align: center"'
 
 
@@ -35,6 +35,8 @@ class Equaliser(widgets.HBox):
     """Vertical sliders whose `value` is the tuple of their heights, each from 0 to 1."""
 
     value = traitlets.Any()
+    min = traitlets.Float(0)
+    max = traitlets.Float(1)
 
     def __init__(self, knots: Array) -> None:
         look = {"orientation": "vertical", "readout": False, "layout": {"height": "105px", "width": "60px"}}
@@ -55,10 +57,7 @@ class Equaliser(widgets.HBox):
 
     @traitlets.validate("value")
     def _check(self, proposal: Any) -> tuple[float, ...]:
-        heights = np.array(proposal.value, dtype=float)
-        if heights.shape != (len(self.sliders),) or not ((0 <= heights) & (heights <= 1)).all():
-            raise ValueError(f"ramps must be {len(self.value)} numbers from 0 to 1, got {proposal.value!r}.")
-        return tuple(heights.tolist())
+        return accepted("ramps", self, proposal.value) if self.value else proposal.value
 
     @traitlets.observe("value")
     def _follow(self, change: Any) -> None:
@@ -98,7 +97,7 @@ def solve_from(data: Data, ramps: Ramps, start: ArrayLike, C: float) -> GreedyMa
         warn("Shuffled labels give the solver much the same curve, so it says nothing about the classes.")
     return model
 
-# %% ../../nbs/source/explore/shape.ipynb #32495347
+# %% ../../nbs/source/explore/shape.ipynb #c2710fe4
 class ShapeExplorer(Explorer):
     """Shape a monotone curve by hand, with a slider for each ramp, while the SVM is refitted.
 
