@@ -12,13 +12,13 @@ format:
     html-math-method: { method: katex, url: /katex/ }
     grid: { sidebar-width: 280px, body-width: 920px, margin-width: 210px }
     filters: [assets/site.lua]
-    include-after-body: assets/tables.html
+    include-after-body: assets/scrolling.html
 
 website:
   title: mmlit
   favicon: assets/favicon.svg
   page-navigation: true
-  search: { location: navbar, type: overlay }
+  search: { location: navbar, type: overlay, show-item-context: parent }
   navbar:
     logo: assets/favicon.svg
     logo-alt: A rising curve made of ramps

@@ -57,19 +57,35 @@ BROKEN_MATHS = """() => [...document.querySelectorAll("span.math")]
     .filter(span => !span.querySelector(".katex") || span.querySelector('[style*="204, 0, 0"], .katex-error'))
     .map(span => span.textContent)"""
 
-# Scroll each table that is too wide to its end, and return those that show no hint or lose their row names.
+# Scroll each table that is too wide to its end, and return those that show no hint, or lose or cover a row name.
 BAD_TABLES = """async () => {
     await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
     return [...document.querySelectorAll("main table")].filter(table => {
         if (table.scrollWidth <= table.clientWidth + 1) return false;
         table.scrollLeft = table.scrollWidth;
-        const name = table.querySelector("tbody tr > *").getBoundingClientRect();
         const box = table.getBoundingClientRect();
         const hinted = table.previousElementSibling.innerText.includes("more columns")
             && table.previousElementSibling.offsetHeight;
-        return !hinted || name.left < box.left - 1 || name.width > 0.7 * box.width;
+        let edge = box.left;
+        for (const cell of table.querySelector("tbody tr").querySelectorAll("th, :scope > :first-child")) {
+            if (cell.getBoundingClientRect().left < edge - 1) return true;
+            edge = cell.getBoundingClientRect().right;
+        }
+        return !hinted || edge - box.left > 0.7 * box.width;
     }).map(table => table.innerText.slice(0, 60));
 }"""
+# The displayed equations whose hint is not true to their width, or whose number is lost, off the screen or over them.
+BAD_EQUATIONS = r"""async () => (await document.fonts.ready,
+    await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done))),
+    [...document.querySelectorAll("main .katex-display")]).filter(equation => {
+    if (!equation.checkVisibility()) return false;
+    const [hint, number] = [".scroll-hint", ".equation-number"].map(name => equation.parentNode.querySelector(name));
+    if (equation.scrollWidth > equation.clientWidth + 1 !== hint.checkVisibility()) return true;
+    const tag = equation.querySelector("annotation").textContent.match(/\\tag\{(\d+)\}/);
+    const [box, own] = [equation, number].map(element => element.getBoundingClientRect());
+    const apart = own.left >= box.right - 1 || own.top >= box.bottom - 1;
+    return tag && !(number.innerText === `(${tag[1]})` && apart && own.right <= innerWidth);
+}).map(equation => equation.querySelector("annotation").textContent)"""
 
 
 class Targets(HTMLParser):
@@ -150,14 +166,24 @@ def test_page_renders_offline_and_fits_a_phone(page, tab, server):
     assert LEFT_OVER.findall(tab.evaluate(PROSE)) == []
     assert tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
     assert tab.evaluate(BAD_TABLES) == []
+    assert tab.evaluate(BAD_EQUATIONS) == []
     section = next(section for pattern, section in SECTIONS.items() if re.match(pattern, page))
     highlighted = [text.strip() for text in tab.locator(".navbar .nav-link.active").all_text_contents()]
     assert highlighted == ([section] if section else [])
     assert tab.locator("#quarto-sidebar a.active").count() == bool(section)
 
 
+@pytest.mark.parametrize(("width", "scrolls"), [(200, True), (1280, False)])
+def test_an_equation_says_when_it_scrolls_and_keeps_its_number(tab, server, width, scrolls):
+    tab.goto(server + "1_paper/sdp.html")
+    tab.set_viewport_size({"width": width, "height": 800})
+    assert tab.evaluate(BAD_EQUATIONS) == []
+    assert tab.locator(".equation-number:visible").first.inner_text() == "(1)"
+    assert (tab.locator(".math .scroll-hint:visible").count() > 0) == scrolls
+
+
 @pytest.mark.parametrize("page", NOTEBOOKS)
-def test_a_download_has_the_code_and_no_quarto_markup(page):
+def test_a_download_has_the_code_the_install_command_and_no_quarto_markup(page):
     path = f"notebooks/{NOTEBOOKS[page].relative_to(NBS).as_posix()}"
     assert any(link.endswith(f"{path}?download") for link in targets(SITE / page).addresses)
     source, download = (json.loads(file.read_bytes())["cells"] for file in (NOTEBOOKS[page], SITE / path))
@@ -167,6 +193,7 @@ def test_a_download_has_the_code_and_no_quarto_markup(page):
         return [line.rstrip() for line in lines if not line.startswith("#|")]
 
     assert code(download) == code(source)
+    assert re.search(r"(?s)install mmlit.*```sh\npip install .*```$", "".join(download[1]["source"]))
     assert QUARTO_MARKUP.findall("\n".join("".join(cell["source"]) for cell in download)) == []
 
 
@@ -178,7 +205,10 @@ def test_the_home_page_opens_with_a_slider_and_a_picture_and_then_the_results(ta
         box = tab.locator(f".mmlit-static {part}").first.bounding_box()
         assert box["y"] + box["height"] <= screen["height"]
     assert tab.locator("main h2").first.inner_text().strip() == "Results"
-    assert tab.locator("#results img").count() == 1
+    shape = tab.locator("#results img").evaluate(
+        "async i => (await i.decode(), i.naturalWidth / i.naturalHeight)"
+    )
+    assert (shape < 1) == (screen is PHONE)  # where the chart's panels stand one above the other
 
 
 def test_the_readme_opens_with_the_commands_and_its_links_resolve():
@@ -201,6 +231,10 @@ def test_each_explorer_responds_without_a_kernel(tab, server):
             slider.press(key)
             views.add(tuple(image.get_attribute("src") for image in explorer.locator("img:visible").all()))
         assert len(views) == 2
+    mixture, *others = (
+        explorers[1].locator(f"img[alt*='{alt}']:visible").bounding_box() for alt in ("+", "φ₁:", "φ₂:")
+    )
+    assert all(mixture["y"] < other["y"] and mixture["width"] > 1.9 * other["width"] for other in others)
     assert tab.faults == []
 
 
@@ -236,3 +270,30 @@ def test_search_finds_the_reference_first(tab, server):
     tab.locator(".aa-Item a").first.click()
     tab.wait_for_url(f"{server}api/functions/*")
     assert tab.faults == []
+
+
+@pytest.mark.parametrize(
+    ("query", "owner", "anchor"),
+    [
+        ("predict_interval", "MonotoneSVR", "predict_interval"),
+        ("MonotoneSVR.predict_interval", "MonotoneSVR", "predict_interval"),
+        ("class_weight", "MonotoneSVC", "MonotoneSVC-class_weight"),
+        ("mixture_", "GreedyMappingSVC", "GreedyMappingSVC-mixture_"),
+    ],
+)
+def test_search_lands_on_a_method_a_parameter_or_an_attribute(tab, server, query, owner, anchor):
+    tab.goto(server + "api/index.html")
+    tab.click("#quarto-search button")
+    tab.fill(".aa-Input", query)
+    first = tab.locator(f".aa-Item a[href*='q={query}#']").first
+    assert owner in first.inner_text()
+    first.click()
+    tab.wait_for_url(re.compile(rf"api/classes/{owner}\.html.*#{anchor}$"))
+    tab.wait_for_function(
+        "id => scrollY && document.getElementById(id).getBoundingClientRect().top < 400", arg=anchor
+    )
+
+
+def test_every_search_result_resolves():
+    addresses = {entry["href"] for entry in json.loads((SITE / "search.json").read_bytes())}
+    assert [address for address in sorted(addresses) if not resolves(SITE / "index.html", address)] == []

@@ -9,7 +9,7 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
-from download import write_download
+from download import install_note, write_download
 from fastcore.nbio import read_nb, write_nb
 from nbdev.quarto_render import render_quarto
 from pages import PageFilter
@@ -88,8 +88,9 @@ def build_site(only: list[Path], jobs: int) -> None:
     for pattern in ("katex.min.*", "fonts/*.woff2"):
         for file in (ROOT / ".tools/katex").glob(pattern):
             copy(file, SITE / file.relative_to(ROOT / ".tools"))
+    install = install_note(NBS / "index.ipynb")
     for page in notebooks():
-        write_download(NBS / page, SITE / "notebooks" / page)
+        write_download(NBS / page, SITE / "notebooks" / page, install)
     print(f"Rendered {len(pages)} of {len(now)} pages.")
     print("The site is in _docs. To read it, run: python3 -m http.server --bind 127.0.0.1 --directory _docs")
 

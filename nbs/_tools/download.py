@@ -1,4 +1,4 @@
-"""The notebook that a page offers for download: the same cells, without the markup that only Quarto reads."""
+"""The notebook that a page offers for download: the same cells, less Quarto's markup, and how to install mmlit."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,7 @@ REFERENCE = re.compile(r"@(eq-\w+(?:-\w+)*)|\[-@(eq-[\w-]+)\]")
 CALLOUT = re.compile(r"^::: *\{\.callout-(\w+)(.*)\}\n((?s:.*?))\n:::$", re.MULTILINE)
 HEADING_ID = re.compile(r"^(#+ .*?) *\{#[\w-]+\}$", re.MULTILINE)
 OPTION = re.compile(r"^#\|.*\n?", re.MULTILINE)
+INSTALL = re.compile(r"^.+\n+```sh\npip install .+", re.MULTILINE)
 CAPTION = re.compile(r'^#\| fig-cap: *"?(.*?)"?$', re.MULTILINE)
 
 
@@ -33,7 +34,17 @@ def plain_markdown(text: str, equations: list[str]) -> str:
     return HEADING_ID.sub(r"\1", LINK_TO_FRAMES.sub("", text)).strip()
 
 
-def write_download(source: Path, target: Path) -> None:
+def install_note(home: Path) -> str:
+    """How to get mmlit, in the words of the home page: its `pip install` line and the sentence before it."""
+    found = INSTALL.search("\n".join(cell.source for cell in nbformat.read(home, as_version=4).cells))
+    if found is None:
+        raise ValueError(
+            f"{home.name} must have a sentence and then an sh block that starts with pip install."
+        )
+    return f"**To run this notebook, install mmlit** where Jupyter's kernel will find it. {found[0]}\n```"
+
+
+def write_download(source: Path, target: Path, install: str) -> None:
     notebook = nbformat.read(source, as_version=4)
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     equations = EQUATION.findall(prose)
@@ -49,5 +60,6 @@ def write_download(source: Path, target: Path) -> None:
             text = plain_markdown(caption.replace("\\\\", "\\").replace('\\"', '"'), equations)
             cells.append(nbformat.v4.new_markdown_cell(text, id=f"{cell.id}-caption"))
     notebook.cells = [cell for cell in cells if cell.source]
+    notebook.cells.insert(1, nbformat.v4.new_markdown_cell(install, id="install-mmlit"))
     target.parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(notebook, target)

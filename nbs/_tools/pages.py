@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Callable
+from html import escape
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,12 @@ class PageFilter(FilterDefaults):
 
     def xtra_procs(self) -> list[Callable[[NbCell], None]]:
         if not self.for_site:
-            return [drop_live_outputs]
+            return [drop_live_outputs, drop_phone_figure]
         # Where a page teaches how to use mmlit, its imports are part of the lesson.
         teaches_use = self.page.parts[0] in ("index.ipynb", "tutorials")
-        return [drop_live_outputs, wrap_html, mark_exports] + ([] if teaches_use else [fold_imports])
+        return [drop_live_outputs, pair_figures, wrap_html, mark_exports] + (
+            [] if teaches_use else [fold_imports]
+        )
 
     def __call__(self, nb: Any) -> None:
         home = self.for_site and self.page == Path("index.ipynb")
@@ -100,6 +103,23 @@ def source_line(page: Path, cells: list[NbCell]) -> str:
 def drop_live_outputs(cell: NbCell) -> None:
     if cell.cell_type == "code":
         cell.outputs = [out for out in cell.outputs if LIVE_OUTPUTS.isdisjoint(out.get("data", {}))]
+
+
+def drop_phone_figure(cell: NbCell) -> None:
+    if "phone-figure" in cell.directives:
+        cell.outputs.pop()
+
+
+def pair_figures(cell: NbCell) -> None:
+    """Under `#| phone-figure: true`, a cell's second figure takes the place of its first on a narrow screen."""
+    if "phone-figure" in cell.directives:
+        wide, narrow = (
+            f"data:image/png;base64,{''.join(out['data']['image/png']).strip()}" for out in cell.outputs
+        )
+        source = f'<source media="(max-width: 575px)" srcset="{narrow}">'
+        image = f'<img class="img-fluid" src="{wide}" alt="{escape(cell.directives["fig-alt"])}">'
+        cell.outputs.pop()
+        cell.outputs[0]["data"] = {"text/html": f"<picture>{source}{image}</picture>"}
 
 
 def wrap_html(cell: NbCell) -> None:

@@ -5,6 +5,7 @@ import inspect
 import json
 import re
 from collections.abc import Iterable, Iterator
+from html import escape
 from itertools import groupby
 from pathlib import Path
 from types import FunctionType
@@ -16,6 +17,7 @@ from numpydoc.docscrape import NumpyDocString, Parameter
 from mmlit._evaluation.result import Evaluation
 
 TABLES = ("Parameters", "Returns", "Yields", "Attributes", "Raises", "Warns")
+SEARCHED = {"Parameters": "Parameter", "Attributes": "Attribute"}
 SIGNATURE_WIDTH = 88
 # These open their groups; other names follow in the order of their module's `__all__`.
 LEADING = (
@@ -102,7 +104,7 @@ def write_reference(folder: Path, examples_notebook: Path) -> list[Name]:
                 body = class_page(item, examples.get(name, []))
                 write_page(folder / item.address(".qmd"), name, summary(value), names.index(item), body)
             else:
-                functions += [f"## {name} {{#{name}}}", *heading(item), *describe(value)]
+                functions += [f"## {name} {{#{name}}}", *heading(item), *describe(value, name)]
                 functions += ["[Example]{.api-section}", *examples[name]] if name in examples else []
             overview.append(f"[`{name}`](/{item.address('.qmd')})\n:   {summary(value)}")
             for mention in (name, f"{group.module}.{name}", f"{group.module.split('.')[-1]}.{name}"):
@@ -129,8 +131,8 @@ def write_page(path: Path, title: str, description: str, order: int, blocks: Ite
 
 
 def lead_search(index: Path, names: list[Name]) -> None:
-    """Give each public name the entry that the search ranks highest: one with the name as title and section."""
-    entries = {entry["href"]: entry for entry in json.loads(index.read_bytes())}
+    """Give each public name, and each of its parts, the entry that the search ranks highest: one with it as title."""
+    entries = {entry["objectID"]: entry for entry in json.loads(index.read_bytes())}
     for entry in entries.values():
         entry["text"] = re.sub(r"^ *Download this notebook.*\n?", "", entry["text"])
     for item in names:
@@ -145,7 +147,35 @@ def lead_search(index: Path, names: list[Name]) -> None:
             "text": summary(item.value),
         }
         entries[href] = {"objectID": href, "href": href, "crumbs": ["API reference"], **entry}
+    for (
+        item
+    ) in names:  # among equal matches the first wins, so a function goes before a parameter of its name
+        for name, section, anchor, text in parts(item):
+            href = f"{item.address('.html').partition('#')[0]}#{anchor}"
+            key = f"{href} {name}"
+            entries.pop(key, None)
+            entry = {"title": name, "section": section, "text": escape(text.replace("`", ""), quote=False)}
+            entries[key] = {"objectID": key, "href": href, "crumbs": [item.name, name], **entry}
     index.write_text(json.dumps(list(entries.values())), encoding="utf-8")
+
+
+def parts(item: Name) -> Iterator[tuple[str, str, str, str]]:
+    """The name, heading, anchor and description of each parameter, attribute, method and property of mmlit's own."""
+    owners = [(item.name, item.value)]
+    for name, member in own_entries(item.value) if inspect.isclass(item.value) else []:
+        if not inherited(member):
+            yield name, f"{item.name}.{name}", name, summary(member)
+            owners.append((name, member))
+    for owner, value in owners:
+        for section, kind in SEARCHED.items():
+            for row in docstring(value)[section]:
+                heading = kind if value is item.value else f"{kind} of {owner}"
+                for name in row.name.split(", "):
+                    yield name, heading, row_anchor(owner, row), " ".join(row.desc)
+
+
+def row_anchor(owner: str, row: Parameter) -> str:
+    return "-".join([owner, *re.findall(r"\w+", row.name)[:1]])
 
 
 def read_examples(path: Path) -> dict[str, list[str]]:
@@ -188,14 +218,19 @@ def class_page(item: Name, example: list[str]) -> Iterator[str]:
     yield from heading(item)
     yield "\n".join(doc["Extended Summary"])
     yield from ["## Example", *example] if example else []
-    yield from sections(doc, "## {}")
-    attributes = {name for row in doc["Attributes"] for name in row.name.split(", ")}
-    members = [(name, member) for name, member in members_of(item.value) if name not in attributes]
+    yield from sections(doc, "## {}", item.name)
+    members = own_entries(item.value)
     for title, kind in [("Methods", FunctionType), ("Properties", property)]:
         entries = [
             block for name, member in members if isinstance(member, kind) for block in entry(name, member)
         ]
         yield from [f"## {title}", *entries] if entries else []
+
+
+def own_entries(cls: type) -> list[tuple[str, Any]]:
+    """The members that get an entry of their own, which those listed as attributes do not."""
+    attributes = {name for row in docstring(cls)["Attributes"] for name in row.name.split(", ")}
+    return [(name, member) for name, member in members_of(cls) if name not in attributes]
 
 
 def entry(name: str, member: Any) -> Iterator[str]:
@@ -204,7 +239,7 @@ def entry(name: str, member: Any) -> Iterator[str]:
     if not isinstance(member, property):
         yield f"``` {{.python .signature}}\n{signature(name, member)}\n```"
     if not inherited(member):
-        yield from describe(member)
+        yield from describe(member, name)
     elif name.endswith("_request"):
         yield f"Ask a meta-estimator to pass these arguments on to `{name.split('_')[1]}`. From scikit-learn."
     else:
@@ -243,18 +278,19 @@ def signature(name: str, value: Any) -> str:
     return "\n".join(lines)
 
 
-def describe(value: Any) -> Iterator[str]:
+def describe(value: Any, name: str) -> Iterator[str]:
     doc = docstring(value)
     yield "\n".join(doc["Summary"])
     yield "\n".join(doc["Extended Summary"])
-    yield from sections(doc, "[{}]{{.api-section}}")
+    yield from sections(doc, "[{}]{{.api-section}}", name)
 
 
-def sections(doc: NumpyDocString, title: str) -> Iterator[str]:
+def sections(doc: NumpyDocString, title: str, owner: str) -> Iterator[str]:
     """The parts of a docstring below its summary, each under `title` formatted with its name."""
     for section in TABLES:
         if doc[section] and doc[section] != [Parameter("", "self", [])]:
-            rows = "\n\n".join(map(definition, doc[section]))
+            anchors = [f"#{row_anchor(owner, row)} " * (section in SEARCHED) for row in doc[section]]
+            rows = "\n\n".join(map(definition, doc[section], anchors))
             yield f"{title.format(section)}\n\n::: {{.api-list}}\n{rows}\n:::"
     for section in ("Notes", "References"):
         if doc[section]:
@@ -265,8 +301,8 @@ def sections(doc: NumpyDocString, title: str) -> Iterator[str]:
         yield "[Examples]{.api-section}\n\n```python\n" + "\n".join(doc["Examples"]) + "\n```"
 
 
-def definition(parameter: Parameter) -> str:
-    name = f"`{parameter.name}`{{.api-name}} " if parameter.name else ""
+def definition(parameter: Parameter, anchor: str) -> str:
+    name = f"`{parameter.name}`{{{anchor}.api-name}} " if parameter.name else ""
     kind = re.sub(r"([\\*_\[\]<>\"'$])", r"\\\1", parameter.type)
     text = "\n    ".join(parameter.desc) or "<!-- -->"
     return f"{name}[{kind}]{{.api-type}}\n:   {text}"
