@@ -26,7 +26,7 @@ SETTINGS = {
 def start_lab(folder, token):
     for name, values in SETTINGS.items():
         path = folder / f"settings/@jupyterlab/{name}.jupyterlab-settings"
-        path.parent.mkdir(parents=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
     places = [
         "JUPYTER_CONFIG_DIR",
