@@ -62,7 +62,7 @@ def with_noise(data: Data, noise: float, seed: int) -> Data:
     shift = flipped * rng.integers(1, max(len(classes), 2), len(codes))
     return data._replace(y=classes[(codes + shift) % len(classes)])
 
-# %% ../../nbs/source/explore/compare.ipynb #e062dfab
+# %% ../../nbs/source/explore/compare.ipynb #c6e8dee6
 TOL = 0.02
 LINES: dict[str, dict[str, Any]] = {
     "linear": {"color": "#444444", "linestyle": ":"},
@@ -75,7 +75,7 @@ LINES: dict[str, dict[str, Any]] = {
 
 
 def methods(C: float, tune: bool, ramps: Ramps, data: Data, own: bool) -> dict[str, Any]:
-    linear = {"linear": GreedyMappingSVC(Powers((1.0,)), C=C)}
+    linear = {"linear": GreedyMappingSVC(Powers((1.0,)), C=C, solver="alternating")}  # as in fit_fixed
     if own:
         scaler = StandardScaler(with_mean=False)
         linear["scaled linear"] = GreedyMappingSVC([scaler], C=C / data.X.shape[1])
