@@ -71,7 +71,7 @@ def test_a_frame_model_explains_freezes_saves_and_plots(model, tmp_path):
 
 def test_the_same_values_in_other_types_give_the_same_predictions(model):
     other = X.assign(
-        grade=X.grade.astype(float), town=X.town.astype("category"), sold=X.sold.dt.tz_convert("UTC")
+        grade=X.grade.astype(float), town=X.town.astype("category"), sold=X.sold.dt.tz_convert("UTC").dt.as_unit("s")
     )
     assert_array_equal(model.predict(other), model.predict(X))
     assert_allclose(model.predict(X.astype({"grade": str}).iloc[[7]]), model.predict(X)[7], rtol=1e-6)

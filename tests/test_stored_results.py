@@ -71,7 +71,7 @@ def test_no_rival_is_weaker_than_an_independent_version(name, method, file):
     path = Path(os.environ.get("MMLIT_DATA", ""), file)
     if not path.exists():
         pytest.skip(f"needs the reference errors {file} in the folder named by MMLIT_DATA")
-    reference = pd.Series(json.loads(path.read_text()))
+    reference = pd.Series(json.loads(path.read_text())).filter(FIELDS)
     ours = stored(name, method=method).groupby("data")["error"].mean()[reference.index]
     theirs = pd.DataFrame([entry["errors"] if method == "rival" else {method: entry} for entry in reference])
     strongest = np.log1p(theirs).groupby(reference.index.map(FIELDS)).mean().min(axis=1)

@@ -105,7 +105,7 @@ def log_ridge(X: sp.csr_matrix, y: np.ndarray, groups: Any, X_test: sp.csr_matri
     known, new = (scale.transform(part).clip(-10, 10).astype(np.float32) for part in (known, new))
     return _tuned(Ridge(), known, y, groups, alpha=X.shape[1] * np.logspace(-2, 1, 5)).predict(new)
 
-# %% ../../nbs/benchmarks/09_baselines.ipynb #16dad806
+# %% ../../nbs/benchmarks/09_baselines.ipynb #fb4103a1
 def boosting(X: sp.csr_matrix, y: np.ndarray, groups: Any, X_test: sp.csr_matrix) -> np.ndarray:
     import lightgbm
 
@@ -132,7 +132,6 @@ RIVALS = {
     "microbiome": ("random forest", forest),
     "expression": ("log SVM", log_svm),
     "tables": ("LightGBM", boosting),
-    "second study": ("random forest", forest),
     "omics regression": ("log ridge", log_ridge),
     "count regression": ("LightGBM", boosting),
     "table regression": ("LightGBM", boosting),

@@ -17,7 +17,7 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedS
 
 from ..datasets import load_spambase
 
-# %% ../../nbs/benchmarks/08_data.ipynb #13239aba
+# %% ../../nbs/benchmarks/08_data.ipynb #3010d87d
 _MEMBERS = {
     "histograms": "corel_animals4_rgb corel5k_animals7_rgb corel1000_rgb office_amazon_surf "
     "adfa_syscalls bace_fragments",
@@ -29,7 +29,6 @@ _MEMBERS = {
     "yachida_crc_metabolome sacurine_sex chan_gastric_nmr bader_alzheimer_csf arcene",
     "tables": "spambase page_blocks adult credit_g credit_data pima_diabetes satimage vehicle "
     "magic_telescope",
-    "second study": "cellbench_rnamix_cross",
     "omics regression": "atlas_age lauber_soil_ph cellbench_cellmix_share central_park_soil_ph",
     "count regression": "esol_fragments lipophilicity_fragments tweet_valence",
     "table regression": "california_housing concrete ames communities_crime",
