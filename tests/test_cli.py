@@ -353,3 +353,36 @@ def test_predicting_needs_nowhere_to_write_and_no_heavy_import(model):
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     assert len(done.stdout.splitlines()) == 41 and sorted(Path().rglob("*")) == before
+
+
+def test_categories_are_fitted_and_followed(study, capsys):
+    counts, status = study
+    kinds = counts.iloc[:, 2:].assign(ward=np.where(status == "-ve", "east", "west"))
+    kinds.assign(status=status).to_csv("kinds.csv")
+    kinds.iloc[:, ::-1].to_csv("new.csv")
+    assert main("fit kinds.csv --label status --categories --folds 2 -o model --report r.html".split()) == 0
+    assert error_of("MonotoneSVC", capsys.readouterr().out) == 0
+    assert main("predict model new.csv -o out.csv".split()) == 0
+    assert pd.read_csv("out.csv").prediction.str.lstrip("'").tolist() == status.tolist()
+
+
+def test_covariates_come_from_a_label_file_that_later_has_no_labels(study, capsys):
+    counts, status = study
+    counts.to_csv("counts.csv")
+    people = pd.DataFrame({"age": 30 + np.arange(40) % 7, "sex": list("ffmm") * 10}, counts.index)[::-1]
+    people.assign(status=status[::-1]).to_csv("labels.csv")
+    people.to_csv("people.csv")
+    fit = "fit counts.csv --label-file labels.csv --label status --covariates age,sex --folds 2 -o model"
+    assert main([*fit.split(), "--normalize", "rank", "--report", "r.html"]) == 0
+    assert "So the measurements add to the covariates" in " ".join(capsys.readouterr().out.split())
+    model = mmlit.load("model")
+    assert model.normalize == "rank" and main("predict model counts.csv".split()) == 1
+    assert main("predict model counts.csv --label-file people.csv --unassigned 0.5 -o out.csv".split()) == 0
+    written, novelty = pd.read_csv("out.csv"), model.novelty(counts.join(people))
+    np.testing.assert_allclose(written.novelty, novelty)
+    assert ((written.prediction == "unassigned") == (novelty > 0.5)).all() and 0 < np.mean(novelty > 0.5) < 1
+
+
+def test_normalize_may_still_come_before_the_file():
+    assert main("fit --normalize data.csv --label status --folds 0 -o model".split()) == 0
+    assert mmlit.load("model").normalize is True

@@ -12,7 +12,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from mmlit import MonotoneSVC, MonotoneSVR, MultiTaskSVC, load, save
+from mmlit import MonotoneSVC, MonotoneSVR, MultiTaskSVC, evaluate, load, save
 from mmlit.plot import plot_curve, plot_effects, plot_features
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -71,7 +71,9 @@ def test_a_frame_model_explains_freezes_saves_and_plots(model, tmp_path):
 
 def test_the_same_values_in_other_types_give_the_same_predictions(model):
     other = X.assign(
-        grade=X.grade.astype(float), town=X.town.astype("category"), sold=X.sold.dt.tz_convert("UTC").dt.as_unit("s")
+        grade=X.grade.astype(float),
+        town=X.town.astype("category"),
+        sold=X.sold.dt.tz_convert("UTC").dt.as_unit("s"),
     )
     assert_array_equal(model.predict(other), model.predict(X))
     assert_allclose(model.predict(X.astype({"grade": str}).iloc[[7]]), model.predict(X)[7], rtol=1e-6)
@@ -245,3 +247,16 @@ def test_any_target_can_have_a_curve(y):
     )
     assert np.std(curved - y[400:]) <= 1.03 * np.std(plain - y[400:]) + 1e-9
     assert y.min() < 0 or curved.min() >= 0
+
+
+# evaluate
+
+
+@pytest.mark.parametrize("kernel", ["linear", "learn"])
+def test_evaluate_takes_a_raw_frame_and_tells_that_the_measurements_add_nothing(kernel):
+    noise = X[:200].assign(lift=np.random.default_rng(0).random(200))
+    result = evaluate(svr(covariates=["area"], kernel=kernel), noise, Y[:200], cv=2, random_state=0)
+    assert (result.scores.xs("r2", level=1).value[:-1] > 0.6).all()
+    assert "measurements are not shown to add" in result.verdict
+    assert result.features.index[0].startswith("town") and "town" not in result.curve.index.levels[0]
+    assert "covariates alone" in result._repr_html_()

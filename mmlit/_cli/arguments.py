@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['READER', 'as_flags', 'make_parser']
 
-# %% ../../nbs/source/cli/arguments.ipynb #b3fbff26
+# %% ../../nbs/source/cli/arguments.ipynb #52b58d28
 import argparse
 import re
+import sys
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-# %% ../../nbs/source/cli/arguments.ipynb #b7ee6bcb
+# %% ../../nbs/source/cli/arguments.ipynb #e7fbc9ca
 READER: dict[str, dict[str, Any]] = {
     "samples": dict(choices=["rows", "columns"], help="where FILE has its samples"),
     "id_column": dict(metavar="COLUMN", help="the column that names FILE's rows"),
@@ -36,13 +37,21 @@ def as_flags(message: str) -> str:
     def flag(found: re.Match[str]) -> str:
         return f"--{found[1].replace('_', '-')}{'' if found[2] in '.:,;' else ' '}{found[2]}"
 
+    message = message.replace('normalize="rank"', "--normalize rank")
     message = _OPTION.sub(
         flag, re.sub(r"(fill_missing|normalize)=True", lambda m: f"--{m[1].replace('_', '-')}", message)
     )
     return " ".join("".join(c if c.isprintable() else " " for c in message).split())
 
-# %% ../../nbs/source/cli/arguments.ipynb #c5d9b9ca
+# %% ../../nbs/source/cli/arguments.ipynb #c0229e85
 class _Parser(argparse.ArgumentParser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        # --normalize cannot take an optional value, which would swallow a FILE that follows it.
+        line = "\0".join(["", *(sys.argv[1:] if args is None else args), ""])
+        return super().parse_known_args(
+            re.sub("\0--normalize[=\0]rank\0", "\0--rank\0", line).split("\0")[1:-1], namespace
+        )
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"mmlit: error: {message} (see {self.prog} --help)\n")
 
@@ -52,7 +61,7 @@ def _count(text: str) -> int:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
     return int(text)
 
-# %% ../../nbs/source/cli/arguments.ipynb #ef6992d9
+# %% ../../nbs/source/cli/arguments.ipynb #a21e190b
 def _add_fit(fit: argparse.ArgumentParser) -> None:
     add = fit.add_argument
     add("file", metavar="FILE", help="a table, or any other format that mmlit.read_table reads")
@@ -60,6 +69,17 @@ def _add_fit(fit: argparse.ArgumentParser) -> None:
     add("--task", choices=["classification", "regression"], help="(regression if labels have fractions)")
     add("--kernel", action="store_true", help="let features interact; MODEL then holds training rows")
     add("--normalize", action="store_true", help="scale every sample to the same total first")
+    add(
+        "--rank",
+        dest="normalize",
+        action="store_const",
+        const="rank",
+        help="or --normalize rank: use its ranks",
+    )
+    add("--categories", action="store_true", help="use FILE's text columns too")
+    add(
+        "--covariates", metavar="A,B", help="columns, such as age in the label file, to keep out of the total"
+    )
     add(
         "--feature-groups", metavar="RULE", help="a curve for each group: 'columns', an annotation or a REGEX"
     )
@@ -70,7 +90,7 @@ def _add_fit(fit: argparse.ArgumentParser) -> None:
     add("--seed", metavar="N", type=_count, default=0, help="for the folds (0)")
     add("--jobs", metavar="N", type=int, help="threads; -1 for one on each core (1)")
 
-# %% ../../nbs/source/cli/arguments.ipynb #76a9d64f
+# %% ../../nbs/source/cli/arguments.ipynb #074e46ec
 def _add_shared(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("the labels, and scoring against them")
     label = group.add_mutually_exclusive_group()
@@ -101,6 +121,9 @@ def make_parser() -> argparse.ArgumentParser:
     predict.add_argument("file", metavar="FILE", help="the samples; features are matched by name")
     predict.add_argument("-o", "--output", metavar="CSV", help="the file to write (standard output)")
     predict.add_argument("--fill-missing", action="store_true", help="take features that FILE lacks as zero")
+    predict.add_argument(
+        "--unassigned", metavar="LEVEL", type=float, help="no label above this novelty, such as 0.95"
+    )
     demo = command("demo", "learn a curve on the bundled Spambase data")
     demo.add_argument("--plot", metavar="PICTURE", default="spambase_curve.png", help="(%(default)s)")
     _add_shared(fit)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../../nbs/source/cli/commands.ipynb #42630f8b
+# %% ../../nbs/source/cli/commands.ipynb #fd2ca8e7
 import io
 import os
 import re
@@ -26,6 +26,7 @@ from sklearn.base import is_regressor
 from tqdm import tqdm
 
 from .arguments import READER, as_flags, make_parser
+from .._core.frames import CATEGORY, MEASUREMENT
 from .._core.progress import shows_progress
 from .._core.units import dealt_splits, find_units
 from .._core.warn import warn
@@ -34,10 +35,11 @@ from .._estimators.regressor import MonotoneSVR
 from .._evaluation.evaluate import evaluate
 from .._evaluation.folds import TooFewSamples, as_numbers
 from .._io.align import align
+from .._io.labels import metadata_columns
 from .._io.names import find_one
-from .._io.read import read_table
+from .._io.read import read_table, with_covariates
 from .._io.table import Table, with_names
-from .._io.text import as_path, some
+from .._io.text import as_path, check_size, some
 from .._saving.archive import load, save
 from .._saving.writing import atomic, csv_bytes
 from ..datasets import load_spambase
@@ -141,7 +143,16 @@ def _read(args: Namespace, needs_labels: bool, like: Any = None) -> tuple[Table,
     design = {flag: _column(table, name, flag) for flag, name in columns.items()}
     return table, design | {"y": pd.Series(table.y, name=args.label)}
 
-# %% ../../nbs/source/cli/commands.ipynb #204bba84
+# %% ../../nbs/source/cli/commands.ipynb #80a8a0b3
+def _with_columns(table: Table, names: Sequence[str], as_text: Sequence[str] = ()) -> Any:
+    "The table's matrix, or a data frame if some of these columns must come from its metadata."
+    if not (names := [name for name in dict.fromkeys(names) if name not in set(table.feature_names)]):
+        return table.X
+    check_size(np.prod(table.X.shape), "cells")
+    added = metadata_columns(table, names, as_text)
+    return table.to_frame().assign(**{name: added[name].to_numpy() for name in names})
+
+# %% ../../nbs/source/cli/commands.ipynb #8969ae99
 _MANY_NUMBERS = 10
 _MOST_CODES = 30
 _RARE = 5  # samples
@@ -159,6 +170,7 @@ def _model_for(table: Table, args: Namespace) -> Any:
     options = {"random_state": args.seed, "n_jobs": args.jobs, "normalize": args.normalize}
     options["kernel"] = "learn" if args.kernel else "linear"
     options["feature_groups"] = _feature_groups(table, args.feature_groups)
+    options["covariates"] = args.covariates and [name.strip() for name in args.covariates.split(",")]
     if args.task == "regression" or (args.task is None and is_numeric and (y % 1).any()):
         if args.balanced:
             raise ValueError("--balanced weights classes, but this is a regression")
@@ -187,21 +199,31 @@ def _feature_groups(table: Table, rule: str | None) -> Any:
         )
     return groups
 
-# %% ../../nbs/source/cli/commands.ipynb #b7fe23f6
+# %% ../../nbs/source/cli/commands.ipynb #7ddacc5a
 def _fit(args: Namespace) -> None:
     if args.folds == 1 or args.jobs == 0 or (args.report and args.folds == 0):
         raise ValueError("--folds cannot be 1, nor 0 with --report, and --jobs cannot be 0")
     table, design = _read(args, needs_labels=True)
     model = _model_for(table, args)
+    if taken := {args.label, args.groups, args.studies} & set(model.covariates or ()):
+        raise ValueError(
+            f"{some(taken)} cannot be a covariate as well as the label, the groups or the studies"
+        )
+    text = [name for name in table.metadata.attrs.get("text", []) if args.categories]
+    X = _with_columns(table, [*text, *(model.covariates or ())])
+    if isinstance(model.feature_groups, list):
+        model.feature_groups += [None] * (X.shape[1] - table.X.shape[1])
     print(replace(table, notes=[], y=None if is_regressor(model) else table.y), flush=True)
+    if args.categories:
+        print(f"  categories: {some(text, 12) if text else 'none found'}")
     if args.output or args.plot:
         model.set_params(verbose=int(shows_progress(not args.quiet)))
-        model.fit(table.X, table.y, groups=design.get("groups")).set_params(verbose=0)
+        model.fit(X, table.y, groups=design.get("groups")).set_params(verbose=0)
     too_few = None
     if args.folds != 0:
         options = {"cv": args.folds, "baselines": not args.no_baseline, "random_state": args.seed}
         try:
-            result = evaluate(model, table.X, **design, **options, verbose=not args.quiet)
+            result = evaluate(model, X, **design, **options, verbose=not args.quiet)
         except TooFewSamples as error:
             too_few = error
             warn(f"No error is reported. {error}")
@@ -220,13 +242,20 @@ def _fit(args: Namespace) -> None:
                 "With its kernel, that file holds training rows. Share it only as you would share the data."
             )
     if args.plot:
-        _save_picture(model, table.X, args.plot)
+        _save_picture(model, X, args.plot)
     if too_few and args.report:
         raise ValueError(f"no report was written, so any {args.report} is from an earlier run")
 
-# %% ../../nbs/source/cli/commands.ipynb #9fea9f2d
-def _predictions(model: Any, X: Any) -> dict[str, np.ndarray]:
+# %% ../../nbs/source/cli/commands.ipynb #3f59d697
+def _predictions(model: Any, X: Any, level: float | None) -> dict[str, np.ndarray]:
     columns = {"prediction": model.predict(X)}
+    if level is not None and not (0 <= level <= 1 and hasattr(model, "novelty")):
+        raise ValueError("--unassigned takes a level from 0 to 1, and needs a MonotoneSVC")
+    novelty = {"novelty": model.novelty(X)} if level is not None or getattr(model, "novelty_", None) else {}
+    if level is not None:
+        columns["prediction"] = np.where(
+            novelty["novelty"] > level, "unassigned", columns["prediction"].astype(str)
+        )
     if is_regressor(model):
         with suppress(ValueError):  # a frozen model has no intervals
             columns["low_90"], columns["high_90"] = model.predict_interval(X).T
@@ -234,23 +263,33 @@ def _predictions(model: Any, X: Any) -> dict[str, np.ndarray]:
     kind = "probability" if model._parts().calibrated else "score"
     values = (model.predict_proba if kind == "probability" else model.decision_function)(X)
     values = np.atleast_2d(values.T)
-    return columns | {
-        f"{kind}_{name}": row for name, row in zip(model.classes_[-len(values) :], values, strict=True)
-    }
+    names = [f"{kind}_{name}" for name in model.classes_[-len(values) :]]
+    return columns | dict(zip(names, values, strict=True)) | novelty
 
 
 def _predict(args: Namespace) -> None:
     model = load(args.model)
     if hasattr(model, "estimators_"):
         raise ValueError(f"{args.model} holds several tasks; save one of its estimators_ and use that")
-    is_scored = any([args.label, args.label_pattern, args.label_file, args.studies, args.report])
-    table, design = _read(args, is_scored, like=model)
-    if hasattr(model, "feature_names_in_"):
-        X = align(table, model, fill_missing=args.fill_missing).X
+    schema, names = model._parts().schema, getattr(model, "feature_names_in_", None)
+    roles = dict(zip(names, schema.roles, strict=True)) if schema and names is not None else {}
+    extra = [name for name, role in roles.items() if role != MEASUREMENT]
+    covariate_file = args.label_file if extra and args.label is None else None
+    reading = Namespace(**vars(args) | ({"label_file": None, "label_id": None} if covariate_file else {}))
+    is_scored = any([args.label, args.label_pattern, reading.label_file, args.studies, args.report])
+    table, design = _read(reading, is_scored, like=model)
+    if covariate_file:
+        table = with_covariates(table, covariate_file, extra, args.label_id, args.encoding)
+    X = _with_columns(table, extra, as_text=[name for name in extra if roles[name] == CATEGORY])
+    if isinstance(X, pd.DataFrame):
+        X = align(X, model, fill_missing=args.fill_missing)
+    elif names is not None:
+        X = align(table, model, fill_missing=args.fill_missing)
+        X = X.X if not schema or schema.is_numeric else X.to_frame()
     else:
         warn("The model has no feature names, so the columns are taken in order.")
         X = with_names(table.X, None)
-    columns = {"sample_id": table.sample_ids, **_predictions(model, X)}
+    columns = {"sample_id": table.sample_ids, **_predictions(model, X, args.unassigned)}
     rows = [list(columns), *zip(*(column.tolist() for column in columns.values()), strict=True)]
     if is_scored:
         result = evaluate(model, X, **design, cv="prefit")
@@ -268,7 +307,7 @@ def _predict(args: Namespace) -> None:
     else:
         sys.stdout.write(csv_bytes(rows, mark=False).decode())
 
-# %% ../../nbs/source/cli/commands.ipynb #ddcb2f78
+# %% ../../nbs/source/cli/commands.ipynb #48641056
 def _demo(args: Namespace) -> None:
     X, y = load_spambase(return_X_y=True)
     print(
@@ -281,7 +320,8 @@ def _demo(args: Namespace) -> None:
         print("Fitting. The first run also compiles the numerical code, once.", file=sys.stderr)
     model = MonotoneSVC(random_state=0).fit(X, y)
     split = dealt_splits(y, find_units(as_numbers(X)), 3, 1, np.random.default_rng(0))[:1]
-    result = evaluate(model, X, y, cv=split, random_state=0, verbose=False)
+    others = {'MonotoneSVC(kernel="learn")': MonotoneSVC(kernel="learn")}
+    result = evaluate(model, X, y, cv=split, random_state=0, others=others, verbose=False)
     _show(result, f"Tested on {len(result.predictions):,} held-out e-mails")
     _save_picture(model, X, args.plot)
 

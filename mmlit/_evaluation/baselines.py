@@ -4,14 +4,14 @@
 
 # %% auto #0
 __all__ = ['DENSE_SHARE', 'SMALL', 'INNER_FOLDS', 'PENALTIES', 'N_TREES', 'MOST_TRIED', 'inputs_of', 'Logs', 'log_likelihood',
-           'linear_on_logs', 'forest', 'fit_baselines']
+           'linear_on_logs', 'forest', 'covariates_alone', 'fit_baselines']
 
-# %% ../../nbs/source/evaluation/3_baselines.ipynb #df54c01a
+# %% ../../nbs/source/evaluation/3_baselines.ipynb #a5467595
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -20,19 +20,29 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
+from .._core.frames import as_frame
 from .._core.rows import Array, Matrix
-from .._estimators.inspection import Found, checked
+from .._core.schema import Schema
 from .._core.units import dealt_splits
+from .._estimators.inspection import Found, checked
 from .._heldout.features import at_depth
 
-# %% ../../nbs/source/evaluation/3_baselines.ipynb #81dacdba
+# %% ../../nbs/source/evaluation/3_baselines.ipynb #3516b93c
 DENSE_SHARE = 0.1  # of non-zeros, above which dense arithmetic is faster
 
 
 def inputs_of(found: Found, *parts: Matrix) -> list[Matrix]:
     """The baselines' version of some matrices, of which the first is for training."""
-    depth = found.model._parts().depth if found.is_ours else None
-    matrices = [at_depth(checked(found.inputs(X), allow_nan=True), depth) for X in parts]
+    inputs = [found.inputs(X) for X in parts]
+    schema, depth = (
+        (found.model._parts().schema, found.model._parts().depth) if found.is_ours else (None, None)
+    )
+    if schema is None and (frame := as_frame(inputs[0])) is not None:
+        schema = Schema.of(frame)
+    matrices = [
+        at_depth(checked(schema.encode(X) if schema else X, allow_nan=True), depth, schema) for X in inputs
+    ]
+    matrices = [schema.expand(X, X.data.copy()) if schema else X for X in matrices]
     if matrices[0].nnz > DENSE_SHARE * np.prod(matrices[0].shape):
         matrices = [X.toarray() for X in matrices]
     else:  # scikit-learn's trees need 32-bit indices
@@ -94,7 +104,7 @@ def linear_on_logs(X: Matrix, y: Array, units: Array, class_weight: Any, seed: i
     grid["logs__standardise"] = np.array([True, False])
     return GridSearchCV(model, grid, scoring=scoring, cv=splits).fit(X, y)
 
-# %% ../../nbs/source/evaluation/3_baselines.ipynb #e2fb67ac
+# %% ../../nbs/source/evaluation/3_baselines.ipynb #088fd64f
 N_TREES = 200
 MOST_TRIED = 100  # columns for each split of a regression tree
 
@@ -104,6 +114,29 @@ def forest(X: Matrix, y: Array, class_weight: Any, seed: int) -> Any:
         return RandomForestClassifier(N_TREES, class_weight=class_weight, random_state=seed).fit(X, y)
     share = min(1 / 3, MOST_TRIED / X.shape[1])
     return RandomForestRegressor(N_TREES, max_features=share, random_state=seed).fit(X, y)
+
+
+def covariates_alone(
+    found: Found, X: Matrix, X_test: Matrix, y: Array, units: Array
+) -> tuple[Any, Matrix] | None:
+    """The same estimator fitted on its covariates alone, and its version of `X_test`. None if it names none."""
+    model = found.model
+    is_named = found.is_ours and getattr(model, "covariates", None) is not None
+    columns = np.flatnonzero(model.schema_.roles if is_named else [])
+    if not len(columns) or len(columns) == model.n_features_in_:
+        return None
+    directions = model.schema_.directions
+    alone = clone(model).set_params(
+        covariates=range(len(columns)),
+        monotonic_cst=None if directions is None else directions[columns],
+        kernel="linear" if model.kernel == "linear" else "learn",
+        **{"normalize": False, "feature_groups": None, "mappings": None, "curve": "learn", "cv": None},
+    )
+    frames = [(as_frame(own), own) for own in map(found.inputs, (X, X_test))]
+    X, X_test = (
+        checked(own, True)[:, columns] if frame is None else frame.iloc[:, columns] for frame, own in frames
+    )
+    return alone.fit(X, y, groups=units if np.ptp(units) else None), X_test
 
 
 def fit_baselines(

@@ -6,7 +6,7 @@
 __all__ = ['VERSIONS', 'ABOUT_BASELINES', 'ABOUT_STUDIES', 'labels_of', 'predictions_of', 'joined', 'prediction_table',
            'methods_of', 'about_splits', 'about_data', 'noting', 'check_models', 'seeded', 'rows_of', 'evaluate']
 
-# %% ../../nbs/source/evaluation/7_evaluate.ipynb #aeb2168d
+# %% ../../nbs/source/evaluation/7_evaluate.ipynb #303de02d
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -23,6 +23,7 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from .._core.checks import check_labels, check_numbers, check_vector, is_dask, number_labels
+from .._core.frames import as_frame
 from .._core.progress import shows_progress
 from .._core.rows import Array, Matrix
 from .._core.units import Split, find_units
@@ -39,6 +40,7 @@ from mmlit._evaluation.scores import (
     warn_if_skewed,
 )
 from .studies import about_labels
+from .verdict import COVARIATES
 
 # %% ../../nbs/source/evaluation/7_evaluate.ipynb #1c83ccb7
 def labels_of(estimator: Any, y: ArrayLike, n_rows: int, is_fitted: bool) -> tuple[Any, Array]:
@@ -180,7 +182,7 @@ def rows_of(X: Matrix, rows: Array) -> Matrix:
         return [X[i] for i in rows]
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
-# %% ../../nbs/source/evaluation/7_evaluate.ipynb #7f5153d3
+# %% ../../nbs/source/evaluation/7_evaluate.ipynb #f713a8a1
 def evaluate(
     estimator: Any,
     X: Matrix,
@@ -211,7 +213,8 @@ def evaluate(
         By default five shuffled, stratified folds. A splitter or a list is used as given, with a warning if it
         parts a group or copies. "prefit" scores an estimator that was fitted on other data.
     baselines : bool, default=True
-        Whether to add a linear model on logarithms and a random forest. With "prefit" there are none.
+        Whether to add a linear model on logarithms and a random forest, and for an estimator with `covariates`
+        the same one on those alone. With "prefit" there are none.
     random_state : int, RandomState or None, default=None
         Seeds the folds, the baselines, and any part of the estimator that has no seed.
     n_jobs : int, default=None
@@ -235,7 +238,7 @@ def evaluate(
         raise TypeError("evaluate needs its data in memory. Pass a sample, such as X[:100_000].compute().")
     others = {} if others is None else others
     check_models(estimator, others)
-    (X,) = indexable(X)
+    (X,) = indexable(X if as_frame(X) is None or hasattr(estimator, "steps") else as_frame(X))
     rows = np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
     is_fitted = isinstance(cv, str) and cv == "prefit"
     seed = (
@@ -261,13 +264,16 @@ def evaluate(
             names = [type(found.model).__name__, *others]
             predictions = [predictions_of(model, unseen, classes) for model in fitted]
             if baselines and not is_fitted:
-                from mmlit._evaluation.baselines import fit_baselines
+                from mmlit._evaluation.baselines import covariates_alone, fit_baselines
 
                 seen = rows_of(X, train)
                 own, inputs = fit_baselines(found, seen, unseen, numbers[train], units[train], classes, seed)
                 numbered = None if classes is None else pd.RangeIndex(len(classes))
                 names += own
                 predictions += [predictions_of(model, inputs, numbered) for model in own.values()]
+                if alone := covariates_alone(found, seen, unseen, labels[train], units[train]):
+                    names.append(COVARIATES)
+                    predictions.append(predictions_of(*alone, classes))
         if taken := [name for name in others if [*names, TRIVIAL].count(name) > 1]:
             raise ValueError(f"The name {taken[0]!r} in others is that of another method. Choose another.")
         return found, dict(zip(names, predictions, strict=True)), noted

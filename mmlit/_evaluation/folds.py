@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['N_FOLDS', 'as_numbers', 'TooFewSamples', 'own_splits', 'make_splits', 'takes_groups', 'group_folds', 'fit_grouped']
 
-# %% ../../nbs/source/evaluation/1_folds.ipynb #1f7896e3
+# %% ../../nbs/source/evaluation/1_folds.ipynb #513ed180
 from typing import Any
 
 import numpy as np
@@ -18,20 +18,26 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.checks import check_count
+from .._core.frames import as_frame
 from .._core.rows import Array, Matrix
 from .._core.units import Split, dealt_splits, given_splits
 from .._estimators.inspection import checked
 from .._estimators.options import is_learned
 from .._estimators.paper import PaperSVC
 
-# %% ../../nbs/source/evaluation/1_folds.ipynb #e92f9d3e
+# %% ../../nbs/source/evaluation/1_folds.ipynb #e296e665
 def as_numbers(X: Matrix) -> sp.csr_array:
     """A matrix whose rows are equal where those of `X` are."""
     try:
         return checked(X if hasattr(X, "shape") else pd.DataFrame(X), allow_nan=True)
     except (TypeError, ValueError):
-        hashes = pd.util.hash_pandas_object(pd.DataFrame(X).astype(str), index=False)
-        return checked(pd.factorize(hashes)[0][:, None] + 1.0)
+        codes = [
+            pd.factorize(column.astype(str))[0] + 1.0
+            for _, column in pd.DataFrame(as_frame(X) if hasattr(X, "columns") else X).items()
+        ]
+        return checked(
+            np.transpose(codes * (2 if len(codes) == 1 else 1))
+        )  # or repeated documents would be a table
 
 # %% ../../nbs/source/evaluation/1_folds.ipynb #aaef5e46
 N_FOLDS = 5
