@@ -6,7 +6,7 @@
 __all__ = ['VERSIONS', 'ABOUT_BASELINES', 'ABOUT_STUDIES', 'labels_of', 'predictions_of', 'joined', 'prediction_table',
            'methods_of', 'about_splits', 'about_data', 'noting', 'check_models', 'seeded', 'rows_of', 'evaluate']
 
-# %% ../../nbs/source/evaluation/7_evaluate.ipynb #303de02d
+# %% ../../nbs/source/evaluation/7_evaluate.ipynb #fa740823
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -23,7 +23,6 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from .._core.checks import check_labels, check_numbers, check_vector, is_dask, number_labels
-from .._core.frames import as_frame
 from .._core.progress import shows_progress
 from .._core.rows import Array, Matrix
 from .._core.units import Split, find_units
@@ -182,7 +181,7 @@ def rows_of(X: Matrix, rows: Array) -> Matrix:
         return [X[i] for i in rows]
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
-# %% ../../nbs/source/evaluation/7_evaluate.ipynb #f713a8a1
+# %% ../../nbs/source/evaluation/7_evaluate.ipynb #97d197f3
 def evaluate(
     estimator: Any,
     X: Matrix,
@@ -238,7 +237,7 @@ def evaluate(
         raise TypeError("evaluate needs its data in memory. Pass a sample, such as X[:100_000].compute().")
     others = {} if others is None else others
     check_models(estimator, others)
-    (X,) = indexable(X if as_frame(X) is None or hasattr(estimator, "steps") else as_frame(X))
+    (X,) = indexable(X)
     rows = np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
     is_fitted = isinstance(cv, str) and cv == "prefit"
     seed = (

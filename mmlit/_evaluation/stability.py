@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['N_STRONGEST', 'MOST_BANDS', 'jackknife', 'effects_of', 'feature_table', 'Band', 'curve_of', 'bands_of']
 
-# %% ../../nbs/source/evaluation/4_stability.ipynb #2d034a82
+# %% ../../nbs/source/evaluation/4_stability.ipynb #838b9b5e
 from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from .._core.frames import CATEGORY, MEASUREMENT
 from .._core.rows import Array, Matrix
 from mmlit._estimators.inspection import (
     Found,
@@ -72,7 +73,7 @@ def feature_table(folds: list[pd.DataFrame], ratio: float, classes: Any) -> pd.D
         table["mixed"] = mixed
     return table.iloc[np.lexsort((-np.abs(effect), -frequency))]
 
-# %% ../../nbs/source/evaluation/4_stability.ipynb #11466eab
+# %% ../../nbs/source/evaluation/4_stability.ipynb #17c39788
 MOST_BANDS = 6
 
 
@@ -94,13 +95,19 @@ def bands_of(folds: list[Found], X: Matrix, ratio: float) -> dict[str, Band]:
     data = before_curve(parts, folds[0].inputs(X))
     group_of = np.zeros(data.shape[1], dtype=int) if parts.group_of is None else parts.group_of
     order = np.argsort(-np.abs(strengths(folds[0].model, None)).max(axis=0))
-    units = [found.model._parts().depth / parts.depth if parts.depth else 1 for found in folds]
+    roles = parts.schema.roles if parts.schema else 0 * group_of
+    order = parts.schema.column_of[order] if parts.schema else order
+    order = order[roles[order] != CATEGORY]
+    ratios = [
+        found.model._parts().depth / parts.depth if isinstance(parts.depth, float) else 1 for found in folds
+    ]
     bands = {}
     for d in pd.Series(group_of[order], order).drop_duplicates().index[:MOST_BANDS]:
-        values = values_of([data[:, group_of == group_of[d]]])[0]
+        values = values_of([data[:, (group_of == group_of[d]) & (roles != CATEGORY)]])[0]
+        units = ratios if roles[d] == MEASUREMENT else [1] * len(folds)
         scale = Scale.of(values)
         x = pd.Index(scale.grid(101), name="x")
-        curves = [curve_of(found, names_of(folds[0], len(order))[d]) for found in folds]
+        curves = [curve_of(found, names_of(folds[0], len(group_of))[d]) for found in folds]
         heights = [rescaled(curve, x.to_numpy() * unit) for curve, unit in zip(curves, units, strict=True)]
         table = pd.DataFrame(
             np.clip(jackknife(np.array(heights), ratio), 0, 1).T, x, ["value", "low", "high"]
