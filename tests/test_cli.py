@@ -223,9 +223,9 @@ def test_predict_matches_features_by_name_in_either_orientation(study, model):
         assert main("predict model new.csv -o out.csv".split()) == 0
         out = pd.read_csv("out.csv", index_col="sample_id", float_precision="round_trip")
         assert out.index.tolist() == study[0].index.tolist()
-        assert out.columns.tolist() == ["prediction", "probability_-ve", "probability_tumeur é"]
+        assert out.columns.tolist() == ["prediction", "probability_-ve", "probability_tumeur é", "novelty"]
         assert out["prediction"].str.lstrip("'").tolist() == model.predict(study[0]).tolist()
-        np.testing.assert_array_equal(out.iloc[:, 1:], model.predict_proba(study[0]))
+        np.testing.assert_array_equal(out.iloc[:, 1:3], model.predict_proba(study[0]))
 
 
 def test_predict_fills_missing_features_only_on_request(study, model, capsys):

@@ -143,7 +143,7 @@ def draw_effect(ax: Axes, model: Any, rows: sp.csr_array, d: int, column: Array)
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
-# %% ../../nbs/source/plots/effects.ipynb #0abd27fe
+# %% ../../nbs/source/plots/effects.ipynb #4a4c8932
 def plot_effects(
     model: Any,
     X: Matrix,
@@ -195,7 +195,9 @@ def plot_effects(
     for panel, d, label in zip(panels, shown, short_labels(names, shown, 28), strict=True):
         column = data[:, [d]].toarray().ravel()
         draw_effect(panel, model, rows, d, column)
-        panel.set_xlabel(plain(f"{label}  (◆ gap)" if np.isnan(column).any() else label), fontsize="small")
+        panel.set_xlabel(
+            plain(f"{label}  (◆ missing)" if np.isnan(column).any() else label), fontsize="small"
+        )
         panel.tick_params(labelsize="small")
     limits = np.array([panel.get_ylim() for panel in panels])
     for panel in panels:
@@ -203,7 +205,9 @@ def plot_effects(
     n_classes = len(model.classes_) if is_classifier(model) else 0
     what = f"score for {plain(model.classes_[1], 16)}" if n_classes == 2 else "score"
     for panel in panels[::PANELS_ACROSS]:
-        panel.set_ylabel(f"effect on the\n{what if n_classes else 'prediction'}", fontsize="small")
+        panel.set_ylabel(
+            f"effect on the\n{what if n_classes else model._parts().score_name}", fontsize="small"
+        )
     if 2 < n_classes <= len(COLOURS):
         panels[0].legend(fontsize="small", frameon=False, handlelength=1)
     return panels
