@@ -19,7 +19,7 @@ SAVE := $(RUN) python nbs/_tools/run.py
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
 
-demo: $(VENV)/.runtime ## Learn a curve on Spambase and save its picture
+demo: $(VENV)/.runtime ## Compare models on Spambase, and save the learned curve
 	@$(RUN) mmlit demo
 
 test: $(VENV)/.dev ## Run tests/ and every notebook; ARGS="-k svm" goes to pytest

@@ -88,20 +88,13 @@ METHOD = (
     "Processor seconds on one thread and rise in peak resident memory during one fit on synthetic counts."
 )
 
-# %% ../../nbs/benchmarks/04_scaling.ipynb #606db899
+# %% ../../nbs/benchmarks/04_scaling.ipynb #52c65337
 def headline() -> str:
     """The cost of the huge problem as Markdown, for the README."""
     fits = store.load("scaling").query("rows == @HUGE['rows']").set_index("method")
-    costs = [
-        f"`{name}` takes {fit.seconds:.0f} s"
-        + (
-            f" and {fit.megabytes / fit.input_megabytes:.1f} times the input's memory on top of it"
-            if (fit.megabytes or 0) > 0
-            else ""
-        )
-        for name, fit in [("MonotoneSVC", fits.loc["MonotoneSVC"]), ("GreedyMappingSVC", fits.loc["Greedy"])]
-    ]
-    size = (
-        f"{HUGE['rows']:,} rows, {HUGE['columns']:,} columns and {HUGE['rows'] * HUGE['per_row']:,} non-zeros"
-    )
-    return f"On one thread and a synthetic problem with {size}, {'; '.join(costs)}."
+    size = f"{HUGE['rows']:,} rows, {HUGE['columns']:,} columns, {HUGE['rows'] * HUGE['per_row']:,} non-zeros"
+    text = f"| One thread, on {size} | Time | Extra memory |\n|:--|--:|--:|\n"
+    for name, fit in [("MonotoneSVC", fits.loc["MonotoneSVC"]), ("GreedyMappingSVC", fits.loc["Greedy"])]:
+        memory = f"{fit.megabytes / fit.input_megabytes:.1f} × the input" if fit.megabytes else "–"
+        text += f"| `{name}` | {fit.seconds:.0f} s | {memory} |\n"
+    return text
