@@ -218,7 +218,7 @@ def test_gaps_are_drawn_at_their_height_on_the_common_curve(levels, ax):
     ends = pd.DataFrame(np.repeat([[np.nan], *np.c_[list(ax.get_xlim())]], 3, axis=1), columns=table.columns)
     gap, low, high = np.asarray(model.transform(ends.assign(large=1e6)))[:, :2]
     assert ax.lines[1].get_ydata()[0] == pytest.approx(np.mean((gap - low) / (high - low)))
-    assert legend(ax)[1] == "where gaps are put"
+    assert legend(ax)[1] == "where missing values are put"
 
 
 def test_an_effect_is_the_change_in_the_prediction(levels, ax):

@@ -9,7 +9,7 @@ from mmlit import Powers, Ramps, solvers
 from mmlit._core.design import Design
 from mmlit._core.rows import as_csr
 from mmlit._mappings.curves import ramp_values
-from mmlit._solvers.descent import Evaluation, SVMs, descend
+from mmlit._solvers.descent import MixtureValue, SVMs, descend
 from mmlit._solvers.greedy import greedy_model
 from mmlit._solvers.problem import Record
 from mmlit._svm import proximal_newton as newton
@@ -167,7 +167,7 @@ def test_a_failed_line_search_is_not_convergence():
 
     def evaluate(x):  # the gradient promises a fall, but every step rises
         value = record.objective * (1 if x is start else 2)
-        return Evaluation(value, steep, 1.0, record.objective, record.objective)
+        return MixtureValue(value, steep, 1.0, record.objective, record.objective)
 
     descend(svms, evaluate, start, record, 1e-3, simplex=True, local=True)
     assert record.solution().status == "stalled"

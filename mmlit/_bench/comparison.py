@@ -79,7 +79,7 @@ def run(name: str, sets: Iterable[str], methods: list[str], first: int | None = 
     how = "Test error in percent, and processor seconds to tune, fit and predict on one thread."
     store.record(name, cases, measure, method=how, n_jobs=2, keep=keep)
 
-# %% ../../nbs/benchmarks/01_comparison.ipynb #763bf859
+# %% ../../nbs/benchmarks/01_comparison.ipynb #8339133d
 LABELS = {"linear": "default", "kernel": 'kernel="learn"'}
 REGRESSION = [field for field in RIVALS if field.endswith("regression")]
 TASKS = {"classification": list(RIVALS)[:5], "regression": REGRESSION}
@@ -122,7 +122,8 @@ def headline() -> str:
         )
     return (
         text
-        + "\nThese are geometric means within one study, with one point added to each error. The sets were used in development."
+        + "\nThese are geometric means within one study, with one point added to each error. "
+        + "The sets were used in development."
     )
 
 # %% ../../nbs/benchmarks/01_comparison.ipynb #68bf1767

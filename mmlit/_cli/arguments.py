@@ -18,7 +18,9 @@ READER: dict[str, dict[str, Any]] = {
     "id_column": dict(metavar="COLUMN", help="the column that names FILE's rows"),
     "exclude": dict(metavar="COLUMN", action="append", default=[], help="not a feature; may be repeated"),
     "include": dict(metavar="COLUMN", action="append", default=[], help="a feature that looks like an id"),
-    "missing": dict(choices=["error", "keep", "zero"], default="error", help="what to do with a gap"),
+    "missing": dict(
+        choices=["error", "keep", "zero"], default="error", help="what to do with a missing value"
+    ),
     "header": dict(metavar="LINE", type=lambda text: int(text) or False, help="the names' line; 0 for none"),
     "separator": dict(metavar="CHAR", type=lambda c: "\t" if c in ("tab", r"\t") else c, help="or tab"),
     "decimal": dict(metavar="MARK", choices=[".", ","], help="a point or a comma"),

@@ -33,7 +33,7 @@ from .._core.warn import warn
 from .._estimators.monotone import MonotoneSVC
 from .._estimators.regressor import MonotoneSVR
 from .._evaluation.evaluate import evaluate
-from .._evaluation.folds import TooFewSamples, as_numbers
+from .._evaluation.folds import TooFewSamples, comparable_rows
 from .._io.align import align
 from .._io.labels import metadata_columns
 from .._io.names import find_one
@@ -319,7 +319,7 @@ def _demo(args: Namespace) -> None:
     if not args.quiet:
         print("Fitting. The first run also compiles the numerical code, once.", file=sys.stderr)
     model = MonotoneSVC(random_state=0).fit(X, y)
-    split = dealt_splits(y, find_units(as_numbers(X)), 3, 1, np.random.default_rng(0))[:1]
+    split = dealt_splits(y, find_units(comparable_rows(X)), 3, 1, np.random.default_rng(0))[:1]
     others = {'MonotoneSVC(kernel="learn")': MonotoneSVC(kernel="learn")}
     result = evaluate(model, X, y, cv=split, random_state=0, others=others, verbose=False)
     _show(result, f"Tested on {len(result.predictions):,} held-out e-mails")

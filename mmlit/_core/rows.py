@@ -70,9 +70,7 @@ def as_csr(X: Matrix, name: str = "X", gaps: bool = False, columns: Any = None) 
     named = "" if columns is None else f", which is {columns[X.indices[k]]!r}"
     remedy = f"Values must be finite and at most {LARGEST_VALUE:g} in size: rescale or drop it."
     if missing[k]:
-        remedy = (
-            "Put SimpleImputer in front, or fit a MonotoneSVC or MonotoneSVR, which learn what a gap means."
-        )
+        remedy = "Put SimpleImputer in front, or fit a MonotoneSVC or MonotoneSVR, which learn what it means."
     row = np.searchsorted(X.indptr, k, side="right") - 1
     raise ValueError(
         f"{name} contains {what} at row {row}, column {X.indices[k]} (counting from 0){named}. {remedy}"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DENSE_LEVELS', 'STOPPED', 'check_size', 'MonotoneModel']
 
-# %% ../../nbs/source/estimators/heldout.ipynb #f3a1bebd
+# %% ../../nbs/source/estimators/heldout.ipynb #fea7439a
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -46,11 +46,11 @@ from mmlit._estimators.options import (
     is_learned,
     split_plan,
 )
-from .._heldout.blend import add_kernel
+from .._heldout.blend import blended
 from .._heldout.features import RANKS, at_depth
-from .._heldout.fitting import Request, Study, Tuned, finish, tune
+from .._heldout.fitting import SearchOptions, TaskData, Tuned, tune
 from .._heldout.folds import Folds, Plan, final_folds, make_folds
-from .._heldout.kernel import Expansion, Kernel
+from .._heldout.kernel import Kernel
 from .._heldout.search import PRIORS
 from .._heldout.shapes import N_RAMPS
 from .._heldout.target import Outcome, Target
@@ -74,7 +74,7 @@ def check_size(training: TrainingSet, planes: int, folds: Folds | None = None) -
             f"{LARGEST_DENSE} numbers. Drop rare columns, merge classes, or lower cv or max_samples."
         )
 
-# %% ../../nbs/source/estimators/heldout.ipynb #b50fc87e
+# %% ../../nbs/source/estimators/heldout.ipynb #17ea080d
 MOST_DENSE_LEVELS = 1000
 STOPPED = {
     "max_iter": "reached max_iter while still improving. Raise max_iter or tol.",
@@ -132,7 +132,7 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
     def _target(self, training: TrainingSet) -> Target: ...
 
     @abstractmethod
-    def _adopt(self, outcome: Outcome, tuned: Tuned, study: Study) -> None: ...
+    def _adopt(self, outcome: Outcome, tuned: Tuned, data: TaskData) -> None: ...
 
     @abstractmethod
     def _sides(self) -> ArrayLike:
@@ -182,22 +182,22 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         )
 
     def _fit_shared(self, members: Sequence[Any], training_sets: Sequence[TrainingSet]) -> None:
-        request = self._request(members)
+        options = self._search_options(members)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        studies = [
-            member._study(request, own, rng) for member, own in zip(members, training_sets, strict=True)
+        datasets = [
+            member._task_data(options, own, rng) for member, own in zip(members, training_sets, strict=True)
         ]
         bar = tqdm(desc=type(self).__name__, disable=not self.verbose)
         with Team(effective_n_jobs(self.n_jobs)) as team, bar:
-            tuned, found = tune(request, studies, team, bar.update)
+            tuned, found = tune(options, datasets, team, bar.update)
             if found is not None and found.status != "converged":
                 warn(f"{type(self).__name__} {STOPPED[found.status]}", ConvergenceWarning)
-            for member, own, study in zip(members, tuned, studies, strict=True):
+            for member, own, data in zip(members, tuned, datasets, strict=True):
                 member.history_ = found.history if found else []
                 member.n_iter_ = max(1, len(member.history_))
-                member._finish(own, study._replace(target=own.target), rng, team, bar.update)
+                member._finish(own, data._replace(target=own.target), rng, team, bar.update)
 
-    def _request(self, members: Sequence[Any]) -> Request:
+    def _search_options(self, members: Sequence[Any]) -> SearchOptions:
         check_positive("tol", self.tol)
         check_count("max_iter", self.max_iter)
         check_count("max_samples", self.max_samples, least=2)
@@ -231,20 +231,20 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
             )
         curves = None if is_learned(self.curve) else partial(given_curves, self.curve)
         fixed = {name: value for name, value in fixed_settings(vars(self)).items() if name in PRIORS}
-        return Request(fixed, curves, group_of, knots, normalize, self.tol, self.max_iter)
+        return SearchOptions(fixed, curves, group_of, knots, normalize, self.tol, self.max_iter)
 
-    def _study(self, request: Request, training: TrainingSet, rng: np.random.Generator) -> Study:
+    def _task_data(self, options: SearchOptions, training: TrainingSet, rng: np.random.Generator) -> TaskData:
         target = self._target(training)
         target.needs_folds |= is_learned(self.kernel)
         check_size(training, target.n_outputs)
-        needs_folds = request.needs_folds(target)
+        needs_folds = options.needs_folds(target)
         plan = split_plan(self.cv, training, target.n_outputs) if needs_folds else Plan(1)
         folds = make_folds(training, plan, self.max_samples, rng)
         check_size(training, target.n_outputs, folds)
         if not needs_folds:
-            return Study(training, target, folds)
+            return TaskData(training, target, folds)
         self._check_folds(training.labels[folds.rows], folds)
-        return Study(
+        return TaskData(
             training, target, folds, final_folds(training, plan, folds, rng) if target.needs_folds else None
         )
 
@@ -255,35 +255,18 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
             )
 
     def _finish(
-        self, tuned: Tuned, study: Study, rng: np.random.Generator, team: Team, step: Callable[[], Any]
+        self, tuned: Tuned, data: TaskData, rng: np.random.Generator, team: Team, step: Callable[[], Any]
     ) -> None:
         self.features_ = tuned.features
         self.feature_sd_ = tuned.feature_sd
         for name, value in tuned.settings.items():
             setattr(self, name + "_", value)
-        self.C_ = tuned.settings["C"] / study.folds.observation if isinstance(self.C, str) else float(self.C)
-        self.kernel_: Expansion | None = None
-        if self.kernel != "linear":
-            given = None if is_learned(self.kernel) else self.kernel
-            self.kernel_, outcome = add_kernel(given, tuned, study, rng, team, step)
-        if self.kernel_:  # the blend's calibration replaces the linear model's
-            tuned = replace(tuned, outcome=outcome)
-            study = study._replace(final=None)
-        coef, intercept, outcome = finish(tuned, study, team, self.verbose)
-        w = self.kernel_.kernel.weight if self.kernel_ else 0.0
-        self.kernel_weight_ = w
-        self.coef_ = (1 - w) * coef
-        self.intercept_ = (1 - w) * intercept + w * outcome.calibration.offsets
+        self.C_ = tuned.settings["C"] / data.folds.observation if isinstance(self.C, str) else float(self.C)
+        fit = blended(self.kernel, tuned, data, rng, team, step, self.verbose)
+        self.coef_, self.intercept_, self.kernel_, self.kernel_weight_, tuned, outcome = fit
         self.optimistic_score_ = outcome.score
-        self._adopt(outcome, tuned, study)
-        effects = np.abs(self.coef_).max(axis=0) * self.feature_sd_
-        effects /= np.linalg.norm(effects) or 1
-        if self.kernel_:
-            heights = self.kernel_.kernel.heights.sum(axis=1)
-            effects[self.kernel_.kernel.columns] += w * heights / (np.linalg.norm(heights) or 1)
-        self.input_ranges_ = InputRanges.of(
-            tuned.rows, np.bincount(self.schema_.column_of, effects**2) ** 0.5
-        )
+        self._adopt(outcome, tuned, data)
+        self.input_ranges_ = InputRanges.of(tuned.rows, fit.column_effects())
         if is_learned(self.curve) and len(flat := flattened_columns(some_rows(tuned.rows), self.features_)):
             warn(
                 f"The curve is flat over the column(s) {super().get_feature_names_out()[flat[:5]]}, "

@@ -19,7 +19,7 @@ from .._core.warn import warn
 from .base import MappingClassifier, lazy_on_dask
 from .heldout import MonotoneModel
 from .options import fixed_settings, fold_complaint
-from .._heldout.fitting import Study, Tuned
+from .._heldout.fitting import TaskData, Tuned
 from .._heldout.folds import Folds
 from .._heldout.novelty import Novelty
 from .._heldout.target import Classes, Outcome
@@ -150,10 +150,10 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
     def _score_name(self) -> str:
         return "log-odds" if len(self.classes_) == 2 else "logit"
 
-    def _adopt(self, outcome: Outcome, tuned: Tuned, study: Study) -> None:
+    def _adopt(self, outcome: Outcome, tuned: Tuned, data: TaskData) -> None:
         self.temperature_ = outcome.temperature
         self.offsets_ = outcome.calibration.offsets
-        self.novelty_ = Novelty.of(tuned, study.training.labels[study.folds.rows], outcome.calibration)
+        self.novelty_ = Novelty.of(tuned, data.training.labels[data.folds.rows], outcome.calibration)
 
     def _sides(self) -> ArrayLike:
         return self.classes_

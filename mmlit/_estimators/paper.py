@@ -28,7 +28,7 @@ from .options import is_learned
 from .._heldout.folds import Plan, make_folds
 from .._mappings.custom import as_mappings
 from .._mappings.mappings import Mappings
-from .._solvers.path import Split, best_C, splits_of
+from .._solvers.path import FoldTask, best_C, splits_of
 from .._solvers.problem import Callback, Problem, Solution, Task, one_vs_rest
 
 # %% ../../nbs/source/estimators/paper.ipynb #ec8b54db
@@ -58,7 +58,7 @@ def learn_C(
 ) -> float:
     """The C with which `solve` does best on held-out rows."""
     tasks: list[Task] = []
-    splits: list[Split] = []
+    splits: list[FoldTask] = []
     scales = []
     for training in training_sets:
         folds = make_folds(training, Plan(N_FOLDS), MOST_PATH_ROWS, np.random.default_rng(0))

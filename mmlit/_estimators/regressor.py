@@ -21,7 +21,7 @@ from .._core.training import TrainingSet
 from .._core.warn import warn
 from .base import lazy_on_dask
 from .heldout import MonotoneModel
-from .._heldout.fitting import Study, Tuned
+from .._heldout.fitting import TaskData, Tuned
 from .._heldout.regression import Numbers
 from .._heldout.target import Outcome
 from .._heldout.target_curve import TargetCurve
@@ -130,7 +130,7 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
     def _frozen_settings(self) -> dict[str, Any]:
         return super()._frozen_settings() | {"target_curve": self.target_curve_ or "identity"}
 
-    def _adopt(self, outcome: Outcome, tuned: Tuned, study: Study) -> None:
+    def _adopt(self, outcome: Outcome, tuned: Tuned, data: TaskData) -> None:
         self.target_curve_ = outcome.target_curve
         self.error_quantiles_ = outcome.error_quantiles
 

@@ -28,7 +28,7 @@ from .._core.rows import Array, Matrix
 from .._core.units import Split, find_units
 from .._core.warn import warn
 from .._estimators.inspection import innermost
-from .folds import as_numbers, fit_grouped, make_splits
+from .folds import comparable_rows, fit_grouped, make_splits
 from .result import Evaluation
 from mmlit._evaluation.scores import (
     CROSS_VALIDATED,
@@ -281,7 +281,7 @@ def evaluate(
     with noting(notes):
         classes, numbers = labels_of(estimator, y, len(rows), is_fitted)
         labels = numbers if classes is None else np.asarray(classes.tolist())[numbers]
-        copies = find_units(matrix := as_numbers(X))
+        copies = find_units(matrix := comparable_rows(X))
         units = copies if groups is None else find_units(matrix, group_of)
         del matrix
         splits = [(rows[:0], rows)]

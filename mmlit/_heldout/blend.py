@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['WEIGHT_SD', 'FEW_ROWS', 'LEAST_WEIGHT', 'MOST_EXACT', 'LANDMARKS', 'FOLD_LANDMARKS', 'ENOUGH_SCORES', 'blend_weight',
-           'fold_scores', 'passes_trial', 'expand', 'add_kernel']
+           'fold_scores', 'passes_trial', 'expand', 'add_kernel', 'Fit', 'blended']
 
-# %% ../../nbs/3_monotone/16_blend.ipynb #16f22ada
+# %% ../../nbs/3_monotone/16_blend.ipynb #163a5d39
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,7 +18,7 @@ from scipy.optimize import brentq
 
 from .._core.rows import Array
 from .._core.team import Team
-from .fitting import Study, Tuned
+from .fitting import TaskData, Tuned, finish
 from .folds import Folds
 from .heights import RIDGE, SAMPLE, HeightPrior, first_kernel, learn_kernel, search_sample
 from .kernel import Expansion, Kernel, gram, solve_exact, solve_landmarks
@@ -63,9 +64,9 @@ def fold_scores(Z: sp.csr_array, Y: Array, ridge: float, folds: Folds, rng: Gene
     return scores, None
 
 # %% ../../nbs/3_monotone/16_blend.ipynb #7fb4cf5b
-def passes_trial(prior: HeightPrior, linear: Array, study: Study, rng: Generator, team: Team) -> bool:
+def passes_trial(prior: HeightPrior, linear: Array, data: TaskData, rng: Generator, team: Team) -> bool:
     """Whether the first kernel earns a weight on a sample. `linear` is rows × folds × outputs."""
-    training, target, folds, _ = study
+    training, target, folds, _ = data
     labels = training.labels[folds.rows]
     if prior.tall or len(labels) < 2 * SAMPLE[0]:
         return True
@@ -78,9 +79,9 @@ def passes_trial(prior: HeightPrior, linear: Array, study: Study, rng: Generator
     return blend_weight(loss, linear[rows][loss.pairs[:2]].T, scores[loss.pairs.rows].T, len(labels)) > 0
 
 # %% ../../nbs/3_monotone/16_blend.ipynb #e84b86f2
-def expand(kernel: Kernel, study: Study, rng: Generator, team: Team) -> tuple[sp.csr_array, Array]:
+def expand(kernel: Kernel, data: TaskData, rng: Generator, team: Team) -> tuple[sp.csr_array, Array]:
     """Train on all the rows. Return the mapped rows that have a coefficient, and α."""
-    training, target, folds, _ = study
+    training, target, folds, _ = data
     exact = len(training.rows) <= MOST_EXACT
     order = slice(None) if exact else np.argsort(training.rows)  # a batch then comes from few Dask blocks
     rows = training.rows[order]
@@ -93,10 +94,10 @@ def expand(kernel: Kernel, study: Study, rng: Generator, team: Team) -> tuple[sp
 
 
 def add_kernel(
-    given: Kernel | None, tuned: Tuned, study: Study, rng: Generator, team: Team, step: Callable
+    given: Kernel | None, tuned: Tuned, data: TaskData, rng: Generator, team: Team, step: Callable
 ) -> tuple[Expansion | None, Outcome]:
     """The kernel's part of the calibrated scores, if it has one, and the outcome of the blend."""
-    training, target, folds, _ = study
+    training, target, folds, _ = data
     labels = training.labels[folds.rows]
     kernel, outcome, alpha = given, tuned.outcome, None
     if tuned.scores is not None and tuned.scores.size:
@@ -105,13 +106,13 @@ def add_kernel(
         X = training.fetch(folds.rows)
         if kernel is None:
             kernel, prior = first_kernel(X, tuned, folds.weight)
-            if not passes_trial(prior, linear, study, rng, team):
+            if not passes_trial(prior, linear, data, rng, team):
                 return None, outcome
-            theta = learn_kernel(prior, study, rng, team, step)
+            theta = learn_kernel(prior, data, rng, team, step)
             kernel = Kernel(kernel.features, kernel.columns, kernel.knots, *prior(theta))
         Z = given(X) if given else prior.located(kernel.heights)
         heard = np.cumsum([len(np.unique(folds.units[own > 0])) for own in folds.held.T])
-        n_folds = 1 + np.searchsorted(heard, len(labels) if study.final else ENOUGH_SCORES)
+        n_folds = 1 + np.searchsorted(heard, len(labels) if data.final else ENOUGH_SCORES)
         few = replace(folds, train=folds.train[:, :n_folds], held=folds.held[:, :n_folds])
         scores, alpha = fold_scores(Z, target.responses(labels), kernel.ridge, few, rng, team)
         loss = target.loss(labels, few)
@@ -127,6 +128,50 @@ def add_kernel(
         return None, outcome
     step()
     if alpha is None or len(labels) < len(training.rows):
-        Z, alpha = expand(kernel, study, rng, team)
+        Z, alpha = expand(kernel, data, rng, team)
     alpha = kernel.weight * alpha.astype(float) @ outcome.calibration.mixing.T
     return Expansion(kernel, Z, alpha), outcome
+
+# %% ../../nbs/3_monotone/16_blend.ipynb #f3576390
+class Fit(NamedTuple):
+    coef: Array
+    intercept: Array
+    expansion: Expansion | None
+    weight: float  # w
+    tuned: Tuned  # with the blend's held-out scores
+    outcome: Outcome
+
+    def column_effects(self) -> Array:
+        """Roughly how much each column matters, to either part."""
+        effects = np.abs(self.coef).max(axis=0) * self.tuned.feature_sd
+        effects /= np.linalg.norm(effects) or 1
+        if self.expansion:
+            heights = self.expansion.kernel.heights.sum(axis=1)
+            effects[self.expansion.kernel.columns] += self.weight * heights / (np.linalg.norm(heights) or 1)
+        assert self.tuned.features.schema
+        return np.bincount(self.tuned.features.schema.column_of, effects**2) ** 0.5
+
+
+def blended(
+    kernel: Kernel | str,
+    tuned: Tuned,
+    data: TaskData,
+    rng: Generator,
+    team: Team,
+    step: Callable,
+    verbose: int,
+) -> Fit:
+    """The whole model, for a `kernel` that is "linear", "learn" or frozen."""
+    expansion = None
+    if kernel != "linear":
+        expansion, outcome = add_kernel(
+            None if isinstance(kernel, str) else kernel, tuned, data, rng, team, step
+        )
+    if expansion:
+        tuned = replace(tuned, outcome=outcome)
+        data = data._replace(final=None)
+    coef, intercept, outcome = finish(tuned, data, team, verbose)
+    w = expansion.kernel.weight if expansion else 0.0
+    return Fit(
+        (1 - w) * coef, (1 - w) * intercept + w * outcome.calibration.offsets, expansion, w, tuned, outcome
+    )

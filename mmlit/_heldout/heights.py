@@ -18,11 +18,11 @@ from numpy.random import Generator
 from .._core.jit import jit
 from .._core.rows import Array, index_arrays
 from .._core.team import ALONE, Team
-from .fitting import Study, Tuned
+from .fitting import TaskData, Tuned
 from .folds import Folds, stratified_sample
 from .kernel import Kernel, Located, column_knots, gram, tiles
 from .leave_out import LeaveOut
-from .search import descend, is_flat
+from .search import is_flat, run_lbfgs
 from .target import Target
 
 # %% ../../nbs/3_monotone/15_heights.ipynb #6034278f
@@ -137,9 +137,9 @@ def search_sample(labels: Array, rng: Generator) -> tuple[Array, Array]:
     return stratified_sample(labels, int(np.clip(len(labels) // 4, *SAMPLE)), rng)
 
 
-def learn_kernel(prior: HeightPrior, study: Study, rng: Generator, team: Team, step: Callable) -> Array:
+def learn_kernel(prior: HeightPrior, data: TaskData, rng: Generator, team: Team, step: Callable) -> Array:
     """The θ that the search finds. Each evaluation calls `step`."""
-    training, target, folds, _ = study
+    training, target, folds, _ = data
     V = prior.located.X
     labels = training.labels[folds.rows]
     if min(len(labels), SAMPLE[1]) < TALL * V.nnz / len(labels):
@@ -157,4 +157,4 @@ def learn_kernel(prior: HeightPrior, study: Study, rng: Generator, team: Team, s
         has_settled = len(values) > 3 and is_flat(min(values[:-2]), values[-2:], KERNEL_TOL, len(rows))
         return has_settled or len(values) == MOST_EVALUATIONS
 
-    return stride * descend(evaluate, prior.size, stop, ftol=1e-4)[0]
+    return stride * run_lbfgs(evaluate, prior.size, stop, ftol=1e-4)[0]

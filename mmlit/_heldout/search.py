@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PRIORS', 'CURVE_EXPONENT', 'LOG_C_RANGE', 'BOX', 'NEGLIGIBLE', 'OVERSHOOT', 'LEAST_EVALUATIONS', 'MOST_LINE_STEPS',
-           'Prior', 'tallness', 'TaskLoss', 'Point', 'Objective', 'Search', 'is_flat', 'attempt', 'descend', 'search']
+           'Prior', 'tallness', 'TaskLoss', 'Point', 'Objective', 'Search', 'is_flat', 'attempt', 'run_lbfgs', 'search']
 
 # %% ../../nbs/3_monotone/10_search.ipynb #b4a913c4
 from collections.abc import Callable, Mapping, Sequence
@@ -183,7 +183,7 @@ def attempt(objective: Objective, theta: Array, best: Point) -> Point:
     return Point(theta.copy(), best.objective + step @ step / 2, step, [])
 
 
-def descend(
+def run_lbfgs(
     function: Callable[[Array], tuple[float, Array]],
     size: int,
     stop: Callable[[list[float]], bool],
@@ -238,5 +238,5 @@ def search(objective: Objective, tol: float, max_iter: int, step: Callable[[], A
         return status == "max_iter"
 
     bounds = [(-BOX, BOX)] * objective.size
-    _, stalled = descend(evaluate, objective.size, stop, bounds=bounds, maxls=MOST_LINE_STEPS)
+    _, stalled = run_lbfgs(evaluate, objective.size, stop, bounds=bounds, maxls=MOST_LINE_STEPS)
     return Search(best, history, "stalled" if stalled else status)

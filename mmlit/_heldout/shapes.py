@@ -18,7 +18,7 @@ import scipy.sparse as sp
 from .._core.jit import loop
 from .._core.rows import Array
 from .._core.training import TrainingSet
-from .wild import deviations, tamed_knots
+from .wild import capped_knots, deviations
 from .._mappings.curves import PiecewiseLinear, ramp_curve, signed_power
 from .._mappings.knots import tied_quantiles, value_masses
 from .._mappings.ramps import look_up, positions
@@ -45,7 +45,7 @@ def tail_knots(values: Array, mass: Array, has_zero: bool, n_ramps: int) -> Arra
 
 class Knots(NamedTuple):
     actual: Array
-    tamed: Array  # as the starting curve sees them, if there are wild values
+    capped: Array  # as the starting curve sees them, if there are wild values
     spread: float  # of the values, on a starting curve that rises by 1
 
 
@@ -53,10 +53,10 @@ def place_knots(training_sets: Sequence[TrainingSet], given: Array | int, expone
     """The knots of all the values of these sets. `given` is the knots themselves, or the number of ramps."""
     values, mass, has_zero = value_masses(training_sets, most=MOST_VALUES)
     knots = tail_knots(values, mass, has_zero, given) if isinstance(given, int) else given
-    tamed = tamed_knots(knots, exponent, values, mass, has_zero)
-    rises = np.exp(log_rises(tamed, exponent))
+    capped = capped_knots(knots, exponent, values, mass, has_zero)
+    rises = np.exp(log_rises(capped, exponent))
     h = deviations(ramp_curve(knots, rises / rises.sum())(values), mass, has_zero) if len(values) else values
-    return Knots(knots, tamed, float(np.sqrt(np.average(h**2, weights=mass))) if h.any() else 1.0)
+    return Knots(knots, capped, float(np.sqrt(np.average(h**2, weights=mass))) if h.any() else 1.0)
 
 # %% ../../nbs/3_monotone/02_shapes.ipynb #549d6012
 EXPONENT_SD = 0.6
@@ -141,9 +141,9 @@ class CurveFamily:
         base = np.full((G, J), -np.inf)
         B = np.zeros((G, J, N_DIRECTIONS))
         below = np.zeros((G, J))  # how much of a ramp lies below zero
-        for g, (z, tamed, _) in enumerate(knots):
-            base[g, : len(z) - 1] = log_rises(tamed, exponent)
-            B[g, : len(z) - 1] = directions(tamed, exponent)
+        for g, (z, capped, _) in enumerate(knots):
+            base[g, : len(z) - 1] = log_rises(capped, exponent)
+            B[g, : len(z) - 1] = directions(capped, exponent)
             below[g, : len(z) - 1] = np.clip(-z[:-1] / np.diff(z), 0, 1)
         rise = np.array([[knots[0].spread / own.spread if common else 1.0] for own in knots])
         self.base, self.B, self.below, self.rise = (

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['BULK', 'MOST_SPREAD', 'STEEPEST', 'APART', 'NARROW', 'LEAST_VALUES', 'MOST_NARROW', 'RESOLUTION', 'JUMP',
-           'deviations', 'tamed_knots', 'columns_apart', 'column_ranges', 'flattened_columns', 'wild_targets']
+           'deviations', 'capped_knots', 'columns_apart', 'full_column_ranges', 'flattened_columns', 'wild_targets']
 
 # %% ../../nbs/3_monotone/17_wild.ipynb #c7fdd404
 from typing import Any
@@ -31,7 +31,7 @@ def deviations(heights: Array, mass: Array, has_zero: bool) -> Array:
     return np.abs(heights - (0 if has_zero else _quantile(heights, 0.5, mass)))
 
 
-def tamed_knots(knots: Array, exponent: float, values: Array, mass: Array, has_zero: bool) -> Array:
+def capped_knots(knots: Array, exponent: float, values: Array, mass: Array, has_zero: bool) -> Array:
     """The knots as the starting curve should see them, given the sorted non-zero `values` and their `mass`."""
     if len(knots) < 3 or not len(values):
         return knots
@@ -43,9 +43,9 @@ def tamed_knots(knots: Array, exponent: float, values: Array, mass: Array, has_z
     rises = np.diff(heights)
     limits = STEEPEST * shares * _quantile(rises / shares, 0.5, shares)
     from_zero = (knots[:-1] == 0) | (knots[1:] == 0)  # the zeros' share is not in `mass`
-    tamed = np.append(0, np.where(from_zero, rises, np.minimum(rises, limits)).cumsum())
+    capped = np.append(0, np.where(from_zero, rises, np.minimum(rises, limits)).cumsum())
     nearest = np.abs(knots).argmin()
-    return signed_power(tamed - tamed[nearest] + heights[nearest], 1 / exponent)
+    return signed_power(capped - capped[nearest] + heights[nearest], 1 / exponent)
 
 # %% ../../nbs/3_monotone/17_wild.ipynb #76dacaf4
 APART = np.log(30)
@@ -67,7 +67,7 @@ def columns_apart(X: sp.csr_array) -> Array | None:
     groups = np.empty(len(known), dtype=int)
     groups[order] = np.append(0, np.diff(sizes[order]) > APART).cumsum()
 
-    low, high = column_ranges(X)[:, known]
+    low, high = full_column_ranges(X)[:, known]
     ranges = np.nan_to_num((high - low) / np.maximum(-low, high), nan=1)  # a column with zeros is not narrow
     varying = ranges > 0
     narrow = np.flatnonzero(varying & (ranges < NARROW * np.median(ranges[varying] if varying.any() else 0)))
@@ -81,7 +81,7 @@ def columns_apart(X: sp.csr_array) -> Array | None:
     return group_of
 
 
-def column_ranges(X: sp.csr_array) -> Array:
+def full_column_ranges(X: sp.csr_array) -> Array:
     """The least and the greatest value of each column, as two rows. NaN where it holds a zero."""
     full = map_values(np.ones_like, X).sum(axis=0) == X.shape[0]
     dense = (X.data if full.all() else X.data[full.take(X.indices)]).reshape(X.shape[0], -1)
@@ -95,7 +95,7 @@ RESOLUTION = 1e-6  # of single precision
 
 def flattened_columns(X: sp.csr_array, features: Any) -> Array:
     """The columns with no zero whose values differ, but not after the monotone curves of the `features`."""
-    ends = np.nan_to_num(column_ranges(X)) * (features.schema.roles != CATEGORY) * features.schema.varies
+    ends = np.nan_to_num(full_column_ranges(X)) * (features.schema.roles != CATEGORY) * features.schema.varies
     both = sp.csr_array(ends)
     low, high = map_values(lambda _: features.mapped(both).data, both).toarray()
     return np.flatnonzero((ends[0] < ends[1]) & (high - low <= RESOLUTION * np.abs(high)))

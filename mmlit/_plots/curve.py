@@ -199,7 +199,7 @@ def draw_lines(ax: Axes, lines: dict[str, Line], scale: Scale) -> None:
     if is_bundle:
         median = np.median([nearest_power(line.curve, scale)[0] for line in lines.values()])
         ax.lines[-1].set_label(f"{len(lines)} curves: median nearest power {median:.2g}")
-    label = "where gaps are put"
+    label = "where missing values are put"
     for k, line in enumerate(lines.values()):
         if line.gap_level is not None and np.isfinite(line.gap_level):
             low, zero, high = line.curve(np.array([scale.low, 0, scale.high]))

@@ -156,7 +156,7 @@ def plot_effects(
     """Plot what each column does to the score, in a panel of its own, over a histogram of its values.
 
     A line is the partial dependence of the whole model, any kernel included, and all panels share its scale. A band
-    holds 80% of the rows' own curves: it shows interaction, not uncertainty. A diamond is the effect of a gap.
+    holds 80% of the rows' own curves: it shows interaction, not uncertainty. A diamond is a missing value.
 
     Parameters
     ----------

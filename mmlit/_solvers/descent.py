@@ -6,7 +6,7 @@
 __all__ = ['SINGULAR', 'TRUST_RADIUS', 'MOST_TRIALS', 'SHORTEST_STEP', 'NEGLIGIBLE_RISE', 'FIRST_SVM_TOL', 'SVM_TOL_PER_TOL',
            'SVM_TOL_PER_WIDTH', 'SVM_TOL_PER_GAP', 'LEAST_SVM_TOL', 'TIGHTENING', 'CONVEX_WIDTH', 'LOCAL_WIDTH',
            'LEAST_WIDTH', 'MANY_FEATURES', 'GOOD_PROGRESS', 'SOME_PROGRESS', 'MOST_IDLE_ROUNDS', 'MOST_STEPS',
-           'ROUND_SHARE', 'DECREASE_PER_SVM_TOL', 'DECREASE_PER_TOL', 'LEAST_CURVATURE', 'SVMs', 'Evaluation',
+           'ROUND_SHARE', 'DECREASE_PER_SVM_TOL', 'DECREASE_PER_TOL', 'LEAST_CURVATURE', 'SVMs', 'MixtureValue',
            'take_step', 'Schedule', 'descend']
 
 # %% ../../nbs/2_faster/01_descent.ipynb #866d5c96
@@ -73,7 +73,7 @@ class SVMs:
         ]
 
 # %% ../../nbs/2_faster/01_descent.ipynb #ff803062
-class Evaluation(NamedTuple):
+class MixtureValue(NamedTuple):
     """What the optimiser learns at one point."""
 
     value: float
@@ -90,13 +90,13 @@ NEGLIGIBLE_RISE = 0.01  # as a share of the gap
 
 
 def take_step(
-    evaluate: Callable[[Array], Evaluation],
+    evaluate: Callable[[Array], MixtureValue],
     x: Array,
-    here: Evaluation,
+    here: MixtureValue,
     hessian: BFGS,
     record: Record,
     least_decrease: float,
-) -> tuple[Array, Evaluation] | None:
+) -> tuple[Array, MixtureValue] | None:
     """Return a point below `x`; None if no step promises `least_decrease`; or `x` itself if every trial fails."""
     far_from_minimum = here.stationarity > here.value
     radius = 1.0 if far_from_minimum else TRUST_RADIUS
@@ -181,7 +181,7 @@ LEAST_CURVATURE = 1e-9  # as a share of the objective
 
 def descend(
     svms: SVMs,
-    evaluate: Callable[[Array], Evaluation],
+    evaluate: Callable[[Array], MixtureValue],
     x: Array,
     record: Record,
     tol: float,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.rows import Array
-from .descent import FIRST_SVM_TOL, Evaluation, SVMs, descend
+from .descent import FIRST_SVM_TOL, MixtureValue, SVMs, descend
 from .greedy import greedy_model, starting_mixture
 from .problem import Callback, Problem, Record, Solution, Task, map_tasks
 from .._svm.dual import SVMFit
@@ -55,7 +55,7 @@ def solve_greedy(
     svms = SVMs(problem, tol=max(tol, FIRST_SVM_TOL))
     record = Record(0.0, max_iter, callback)
 
-    def evaluate(x: Array) -> Evaluation:
+    def evaluate(x: Array) -> MixtureValue:
         m = np.maximum(x, 0)
         m /= m.sum()
         value = svms.solve(m[:, None])
@@ -67,7 +67,7 @@ def solve_greedy(
         gap = abs(model.objective - dual_value) + frank_wolfe_gap
         record.offer(model)
         record.end_iteration(m, converged=gap <= tol * model.objective)
-        return Evaluation(value, gradient, abs(float(m @ gradient)), frank_wolfe_gap, gap)
+        return MixtureValue(value, gradient, abs(float(m @ gradient)), frank_wolfe_gap, gap)
 
     descend(svms, evaluate, starting_mixture(problem, start), record, tol, simplex=True, local=True)
     return record.solution()

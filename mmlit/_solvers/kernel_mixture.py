@@ -9,7 +9,7 @@ __all__ = ['ZERO_WEIGHT', 'solve_kernel_mixture']
 import numpy as np
 
 from .._core.rows import Array
-from .descent import FIRST_SVM_TOL, Evaluation, SVMs, descend
+from .descent import FIRST_SVM_TOL, MixtureValue, SVMs, descend
 from .lowrank import solve_and_certify
 from .problem import Callback, Problem, Record, Solution
 
@@ -39,14 +39,14 @@ def solve_kernel_mixture(
     svms = SVMs(problem, tol=max(tol, FIRST_SVM_TOL))
     record = Record(tol, max_iter, callback)
 
-    def evaluate(x: Array) -> Evaluation:
+    def evaluate(x: Array) -> MixtureValue:
         d = np.where(x > ZERO_WEIGHT * x.max(), x, 0)
         d /= d.sum()
         L = np.diag(np.sqrt(d))[:, d > 0]
         value, G, gap = solve_and_certify(svms, L, record, diagonal=True)
         gradient = -G.diagonal() / 2
         frank_wolfe_gap = d @ gradient - gradient.min()
-        return Evaluation(value, gradient, float(-d @ gradient), frank_wolfe_gap, gap)
+        return MixtureValue(value, gradient, float(-d @ gradient), frank_wolfe_gap, gap)
 
     start = np.full(problem.n_mappings, 1 / problem.n_mappings)
     descend(svms, evaluate, start, record, tol, simplex=True)

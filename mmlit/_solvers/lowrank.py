@@ -11,7 +11,7 @@ import numpy as np
 
 from .._core.rows import Array
 from .certificate import best_mixture, feasible, lower_bound, polish
-from .descent import FIRST_SVM_TOL, Evaluation, SVMs, descend
+from .descent import FIRST_SVM_TOL, MixtureValue, SVMs, descend
 from .problem import Callback, Problem, Record, Solution, gram, map_tasks
 
 # %% ../../nbs/2_faster/04_lowrank.ipynb #0afb1982
@@ -90,7 +90,7 @@ def solve_lowrank(
     record = Record(tol, max_iter, callback)
     G = class_contrast(problem)
 
-    def evaluate(x: Array) -> Evaluation:
+    def evaluate(x: Array) -> MixtureValue:
         nonlocal G
         length = np.linalg.norm(x)
         L = x.reshape(len(G), -1) / length
@@ -100,7 +100,7 @@ def solve_lowrank(
         Q = np.linalg.qr(L).Q
         largest_in_span = np.linalg.eigvalsh(Q.T @ G @ Q)[-1]
         stationarity = max(np.linalg.norm(gradient), largest_in_span - g) / 2
-        return Evaluation(value, gradient.ravel() / length, g, stationarity, gap)
+        return MixtureValue(value, gradient.ravel() / length, g, stationarity, gap)
 
     def revise(x: Array) -> Array:  # at an unchanged rank, keep the axes in which the curvature was learned
         revised = revise_rank(x.reshape(len(G), -1), G, tol).ravel()
