@@ -134,7 +134,7 @@ def readout_html(panels: Sequence[Panel], numbers: dict[str, float], message: st
         + f'<small style="opacity: 0.75">{escape(data.note)} In brackets, 95% intervals.</small></div>'
     )
 
-# %% ../../nbs/source/explore/explorer.ipynb #d920f7ca
+# %% ../../nbs/source/explore/explorer.ipynb #261d595c
 ROW = {"flex_flow": "row wrap", "align_items": "center"}
 
 
@@ -156,7 +156,9 @@ class Explorer(ABC):
         for name, control in controls.items():
             control.observe(partial(self._moved, name), "value")
             if hasattr(control, "readout_format"):  # a slider
-                fields[name] = with_text_box(control, lambda x, name=name: self.set(**{name: x}), self._show)
+                fields[name] = with_text_box(
+                    control, partial(lambda k, x: self.set(**{k: x}), name), self._show
+                )
         rows = [*rows, [panel.widget for panel in panels]]
         boxes = [widgets.Box([fields.get(item, item) for item in row], layout=ROW) for row in rows]
         self.widget = widgets.VBox([*boxes, self._readout], layout={"max_width": "960px"})
