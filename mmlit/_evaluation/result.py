@@ -36,7 +36,7 @@ class Evaluation:
     verdict, methods : str
         The finding in plain words, and a paragraph with the settings, seed and versions.
     predictions : DataFrame
-        For each tested row its fold, any study, the observed and predicted label, and each class's probability or score.
+        For each row its fold, any study, the observed and predicted label, and each class's probability or score.
     features : DataFrame
         By name: effect, low, high, and the frequency with which it was among a fold's ten strongest (in a narrow
         table, its strongest third). A positive effect speaks for the column class, or raises the prediction.
