@@ -72,7 +72,7 @@ class Parts:
     calibrated: bool = False  # whether its scores are logits, or predictions, calibrated on held-out rows
     kernel_weight: float = 0.0  # above 0, the scores hold a part that belongs to no single column
 
-# %% ../../nbs/source/estimators/base.ipynb #47b5efae
+# %% ../../nbs/source/estimators/base.ipynb #58b5ea43
 class MappingEstimator(BaseEstimator, ABC):
     """What every estimator of mmlit shares."""
 
@@ -98,7 +98,7 @@ class MappingEstimator(BaseEstimator, ABC):
             make = ClusterSet.of
         else:
             checked = check_matrix(self, X, True, gaps, getattr(self, "schema_", None))
-            dense = not sp.issparse(unwrapped(X)[0])
+            dense = isinstance(X, pd.DataFrame) or not sp.issparse(unwrapped(X)[0])
             make = TrainingSet.of
         n_rows = checked.shape[0]
         labels, given, factors = self._check_target(y, sample_weight, n_rows)

@@ -13,7 +13,7 @@ from scipy.special import expit
 from .._core.rows import Array, select_entries
 from .weighting import Columns, Exponents, Weighted
 
-# %% ../../nbs/3_monotone/18_covariates.ipynb #50486bac
+# %% ../../nbs/3_monotone/18_covariates.ipynb #e9b4c63b
 MOST_MEASUREMENTS = 30
 SHARE_SD = 1.5
 
@@ -23,8 +23,9 @@ class Blocks:
 
     def __init__(self, X: sp.csr_array, weight: Array, apart: Array, column_of: Array) -> None:
         self.apart = apart
-        self.places = [~apart[X.indices], apart[X.indices]]
-        self.columns = [Columns(select_entries(X, own), weight) for own in self.places]
+        masks = [~apart[X.indices], apart[X.indices]]
+        self.places = list(map(np.flatnonzero, masks))
+        self.columns = [Columns(select_entries(X, own), weight) for own in masks]
         n_measurements, n_covariates = (len(set(column_of[own.count > 0])) + 1e-3 for own in self.columns)
         self.centre = np.log(n_covariates / min(n_measurements, MOST_MEASUREMENTS))
 
@@ -37,7 +38,7 @@ class WeightedBlocks:
         self.share = float(expit(blocks.centre + SHARE_SD * theta))
         self.scales = [(1 - self.share) ** 0.5, self.share**0.5]
         both = zip(blocks.columns, self.places, (exponents, exponents._replace(row_norm=0.0)), strict=True)
-        first, second = self.parts = [Weighted(columns, v[own], powers) for columns, own, powers in both]
+        first, second = self.parts = [Weighted(columns, v.take(own), powers) for columns, own, powers in both]
         self.z = np.empty_like(v)
         for own, scale, part in zip(self.places, self.scales, self.parts, strict=True):
             self.z[own] = scale * part.z
@@ -47,10 +48,10 @@ class WeightedBlocks:
         self.sigma = first.sigma / self.scales[0]  # of the measurements alone
 
     def pullback(self, d_z: Array) -> tuple[Array, Exponents, float]:
-        """Turn a gradient in `z` into the gradients in `v`, in the exponents and in θ."""
-        inner = [float((d_z[own] * self.z[own]).sum(dtype=float)) for own in self.places]
-        d_v = np.empty_like(d_z)
-        d_v[self.places[0]], first = self.parts[0].pullback(self.scales[0] * d_z[self.places[0]])
-        d_v[self.places[1]], second = self.parts[1].pullback(self.scales[1] * d_z[self.places[1]])
+        """Turn a gradient in `z`, which is overwritten, into the gradients in `v`, in the exponents and in θ."""
+        d_parts = [scale * d_z.take(own) for own, scale in zip(self.places, self.scales, strict=True)]
+        inner = [float(d_part @ part.z) for d_part, part in zip(d_parts, self.parts, strict=True)]
+        d_z[self.places[0]], first = self.parts[0].pullback(d_parts[0])
+        d_z[self.places[1]], second = self.parts[1].pullback(d_parts[1])
         d_exponents = Exponents(first.idf + second.idf, first.spread + second.spread, first.row_norm)
-        return d_v, d_exponents, SHARE_SD * ((1 - self.share) * inner[1] - self.share * inner[0]) / 2
+        return d_z, d_exponents, SHARE_SD * ((1 - self.share) * inner[1] - self.share * inner[0]) / 2
