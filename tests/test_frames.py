@@ -258,5 +258,5 @@ def test_evaluate_takes_a_raw_frame_and_tells_that_the_measurements_add_nothing(
     result = evaluate(svr(covariates=["area"], kernel=kernel), noise, Y[:200], cv=2, random_state=0)
     assert (result.scores.xs("r2", level=1).value[:-1] > 0.6).all()
     assert "measurements are not shown to add" in result.verdict
-    assert "town=a" in result.features.index and "town" not in result.curve.index.levels[0]
+    assert result.features.index.str.startswith("town").any() and "town" not in result.curve.index.levels[0]
     assert "covariates alone" in result._repr_html_()

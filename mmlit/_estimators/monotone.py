@@ -24,7 +24,7 @@ from .._heldout.folds import Folds
 from .._heldout.novelty import Novelty
 from .._heldout.target import Classes, Outcome
 
-# %% ../../nbs/source/estimators/monotone.ipynb #39d1990b
+# %% ../../nbs/source/estimators/monotone.ipynb #888349fd
 MOST_DROPPED_OFFSET = 1.5  # in logits: a frozen copy has a temperature, but no offsets
 
 
@@ -62,7 +62,8 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         A dict gives them by name. It holds for every possible row, and needs two classes and no kernel.
     feature_groups : "columns", dict or array-like of shape (n_features,), default=None
         Learn one curve for each column, or for each label, instead of one for all. A dict or a Series is
-        matched to the columns by name, if they have names.
+        matched to the columns by name, if they have names. A frame of up to 100 columns with categories or times
+        gets "columns" by default, unless `normalize` or `covariates` says that its measurements form one whole.
     cv : int, splitter or list of splits, default=None
         The folds. By default at least four stratified ones; for two classes, five, repeated three times.
     max_samples : int, default=20000

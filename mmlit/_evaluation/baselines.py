@@ -24,14 +24,14 @@ from .._core.frames import as_frame
 from .._core.rows import Array, Matrix
 from .._core.schema import Schema
 from .._core.units import dealt_splits
-from .._estimators.inspection import Found, checked
+from .._estimators.inspection import Unwrapped, checked
 from .._heldout.features import at_depth
 
 # %% ../../nbs/source/evaluation/3_baselines.ipynb #3516b93c
 DENSE_SHARE = 0.1  # of non-zeros, above which dense arithmetic is faster
 
 
-def inputs_of(found: Found, *parts: Matrix) -> list[Matrix]:
+def inputs_of(found: Unwrapped, *parts: Matrix) -> list[Matrix]:
     """The baselines' version of some matrices, of which the first is for training."""
     inputs = [found.inputs(X) for X in parts]
     schema, depth = (
@@ -117,7 +117,7 @@ def forest(X: Matrix, y: Array, class_weight: Any, seed: int) -> Any:
 
 
 def covariates_alone(
-    found: Found, X: Matrix, X_test: Matrix, y: Array, units: Array
+    found: Unwrapped, X: Matrix, X_test: Matrix, y: Array, units: Array
 ) -> tuple[Any, Matrix] | None:
     """The same estimator fitted on its covariates alone, and its version of `X_test`. None if it names none."""
     model = found.model
@@ -140,7 +140,7 @@ def covariates_alone(
 
 
 def fit_baselines(
-    found: Found, X: Matrix, X_test: Matrix, y: Array, units: Array, classes: Any, seed: int
+    found: Unwrapped, X: Matrix, X_test: Matrix, y: Array, units: Array, classes: Any, seed: int
 ) -> tuple[dict[str, Any], Matrix]:
     """The baselines of a fitted estimator, by name, and their version of `X_test`."""
     X, X_test = inputs_of(found, X, X_test)

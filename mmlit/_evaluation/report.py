@@ -26,7 +26,7 @@ from .scores import TRIVIAL, rows_by
 from .stability import Band
 from .studies import about_labels
 from .verdict import as_text, deciding, name_of, written
-from .._plots.common import COLOURS, Scale, axes, plain
+from .._plots.common import COLOURS, AxisScale, axes, plain
 from .._plots.curve import draw_histogram, draw_references, frame_curves
 
 # %% ../../nbs/source/evaluation/5_report.ipynb #1113206a
@@ -126,7 +126,7 @@ def prediction_pictures(result: Any) -> Iterator[str]:
 
 def band_picture(name: str, band: Band) -> str:
     ax = new_axes()
-    scale = Scale.of(band.values)
+    scale = AxisScale.of(band.values)
     ax.plot(band.table.value, linewidth=2.2, label="learned")
     ax.fill_between(band.table.index, band.table.low, band.table.high, alpha=0.25, label="95% band")
     draw_references(ax, scale)

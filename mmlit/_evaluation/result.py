@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Evaluation']
 
-# %% ../../nbs/source/evaluation/6_result.ipynb #6d87526a
+# %% ../../nbs/source/evaluation/6_result.ipynb #6d87526z
 import os
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,13 +15,13 @@ from typing import Any
 import pandas as pd
 
 from .._core.rows import Matrix
-from .._estimators.inspection import Found
+from .._estimators.inspection import Unwrapped
 from .scores import Predictions, TestSet, estimates, score_rows, score_table
 from .studies import about_studies, study_table
 from .verdict import as_text, judge
 from .._saving.writing import atomic
 
-# %% ../../nbs/source/evaluation/6_result.ipynb #501dd8dc
+# %% ../../nbs/source/evaluation/6_result.ipynb #0e94f621
 @dataclass(eq=False, repr=False)
 class Evaluation:
     """What `evaluate` found. It shows itself as a report in Jupyter, and prints as text.
@@ -36,7 +36,7 @@ class Evaluation:
     verdict, methods : str
         The finding in plain words, and a paragraph with the settings, seed and versions.
     predictions : DataFrame
-        For each row its fold, any study, the observed and predicted label, and each class's probability or score.
+        For each tested row: its fold, any study, the observed and predicted label, and the probabilities or scores.
     features : DataFrame
         By name: effect, low, high, and the frequency with which it was among a fold's ten strongest (in a narrow
         table, its strongest third). A positive effect speaks for the column class, or raises the prediction.
@@ -52,7 +52,7 @@ class Evaluation:
     _test: TestSet
     _classes: Any
     _studies: Any  # their names, or None
-    _folds: list[Found]  # none if they have no curve
+    _folds: list[Unwrapped]  # none if they have no curve
     _X: Matrix
     _ratio: float
     _data: dict[str, str]  # what the report says of the data

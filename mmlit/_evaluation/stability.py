@@ -15,7 +15,7 @@ import pandas as pd
 from .._core.frames import CATEGORY, MEASUREMENT
 from .._core.rows import Array, Matrix
 from mmlit._estimators.inspection import (
-    Found,
+    Unwrapped,
     before_curve,
     curve_names,
     names_of,
@@ -24,7 +24,7 @@ from mmlit._estimators.inspection import (
     whole_strengths,
 )
 from .scores import t_quantile
-from .._plots.common import Scale
+from .._plots.common import AxisScale
 from .._plots.curve import nearest_power, rescaled
 
 # %% ../../nbs/source/evaluation/4_stability.ipynb #d1794040
@@ -38,7 +38,7 @@ def jackknife(values: Array, ratio: float) -> tuple[Array, Array, Array]:
 N_STRONGEST = 10
 
 
-def effects_of(found: Found, X: Matrix, classes: Any) -> pd.DataFrame:
+def effects_of(found: Unwrapped, X: Matrix, classes: Any) -> pd.DataFrame:
     """One fold's effects, with a row for each feature and a column for each hyperplane."""
     model = found.model
     effects, mixed = whole_strengths(model, found.inputs(X) if model._parts().feature_sd is None else None)
@@ -83,13 +83,13 @@ class Band(NamedTuple):
     values: Array  # a sample of the data
 
 
-def curve_of(found: Found, column: str) -> Any:
+def curve_of(found: Unwrapped, column: str) -> Any:
     parts = found.model._parts()
     names = [] if parts.group_of is None else names_of(found, len(parts.group_of))
     return parts.curves[parts.group_of[names.index(column)] if column in names else 0]
 
 
-def bands_of(folds: list[Found], X: Matrix, ratio: float) -> dict[str, Band]:
+def bands_of(folds: list[Unwrapped], X: Matrix, ratio: float) -> dict[str, Band]:
     """The bands of the folds' curves, by name, on the first fold's axis."""
     parts = folds[0].model._parts()
     data = before_curve(parts, folds[0].inputs(X))
@@ -105,7 +105,7 @@ def bands_of(folds: list[Found], X: Matrix, ratio: float) -> dict[str, Band]:
     for d in pd.Series(group_of[order], order).drop_duplicates().index[:MOST_BANDS]:
         values = values_of([data[:, (group_of == group_of[d]) & (roles != CATEGORY)]])[0]
         units = ratios if roles[d] == MEASUREMENT else [1] * len(folds)
-        scale = Scale.of(values)
+        scale = AxisScale.of(values)
         x = pd.Index(scale.grid(101), name="x")
         curves = [curve_of(found, names_of(folds[0], len(group_of))[d]) for found in folds]
         heights = [rescaled(curve, x.to_numpy() * unit) for curve, unit in zip(curves, units, strict=True)]

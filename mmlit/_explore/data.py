@@ -28,7 +28,7 @@ from .._estimators.greedy import GreedyMappingSVC
 from .._estimators.inspection import checked
 from .._mappings.curves import signed_power
 from .._mappings.mappings import Ramps
-from .._plots.common import Scale
+from .._plots.common import AxisScale
 from .._solvers.certificate import best_bias
 from .._solvers.descent import SVMs
 from .._solvers.path import FOLD_TOL
@@ -147,7 +147,9 @@ def shaped(x: Array, exponent: float, unit: float, top: float) -> Array:
 
 def shape_of(name: str, data: Data) -> Callable[[Array], Array]:
     values = np.append(checked(data.X).data, 0)
-    return partial(shaped, exponent=SHAPES[name], unit=Scale.of(values).unit, top=np.abs(values).max() or 1.0)
+    return partial(
+        shaped, exponent=SHAPES[name], unit=AxisScale.of(values).unit, top=np.abs(values).max() or 1.0
+    )
 
 # %% ../../nbs/source/explore/data.ipynb #da026caa
 def fit_fixed(data: Data, mappings: Any, mixture: ArrayLike, C: float) -> GreedyMappingSVC:

@@ -28,7 +28,7 @@ from .._core.rows import Array
 from .._estimators.inspection import checked
 from .data import Data
 from .._plots.boundary import draw_mapped, draw_points, draw_raw
-from .._plots.common import MARKERS, Scale, colour, plain
+from .._plots.common import MARKERS, AxisScale, colour, plain
 from .._plots.curve import draw_histogram, frame_curves, values_of
 
 # %% ../../nbs/source/explore/panels.ipynb #79bc0af9
@@ -115,7 +115,7 @@ def paint_mapped(ax: Axes, model: Any, data: Data) -> None:
         points = principal_plane(model.transform(X))
         labels = ["principal component 1", "principal component 2"]
         for column, which in zip(points.T, "xy", strict=True):
-            Scale.of(column, log=False).apply(ax, which, margin=0.04)
+            AxisScale.of(column, log=False).apply(ax, which, margin=0.04)
     paint_points(ax, points, data, labels, model.predict(X) != data.y)
 
 
@@ -165,10 +165,10 @@ def paint_margins(ax: Axes, model: Any, data: Data) -> None:
     )
 
 # %% ../../nbs/source/explore/panels.ipynb #fe28d8f4
-def paint_backdrop(ax: Axes, data: Data) -> Scale:
+def paint_backdrop(ax: Axes, data: Data) -> AxisScale:
     """Set up axes for curves over a histogram of the training values, and return their scale."""
     values, _ = values_of([data.X], most=20_000)
-    scale = Scale.of(values)
+    scale = AxisScale.of(values)
     draw_histogram(ax, values, scale)
     frame_curves(ax, scale)
     return scale

@@ -18,12 +18,12 @@ from sklearn.utils.validation import column_or_1d
 from .._core.rows import Array, Matrix
 from .._estimators.base import Parts
 from .._estimators.inspection import before_curve, checked, find
-from .common import MARKERS, Scale, axes, colour, plain
+from .common import MARKERS, AxisScale, axes, colour, plain
 
 # %% ../../nbs/source/plots/boundary.ipynb #cdab816c
 def plane(ax: Axes, points: Array, n: int = 100) -> Array:
     """Fit the axes around `points`, and return a grid of shape (n, n, 2) that fills them."""
-    scales = [Scale.of(column) for column in points.T]
+    scales = [AxisScale.of(column) for column in points.T]
     for scale, which in zip(scales, "xy", strict=True):
         scale.apply(ax, which, margin=0.04)
     return np.stack(np.meshgrid(*(scale.grid(n, margin=0.04) for scale in scales)), axis=-1)
@@ -87,7 +87,7 @@ def draw_mapped(ax: Axes, model: Any, X: Matrix) -> Array:
     points = checked(X, allow_nan=True).toarray()
     mapped = through_curves(parts, points)
     plane(ax, mapped)
-    grid = np.stack(np.meshgrid(*(Scale.of(column).grid(100) for column in points.T)), axis=-1)
+    grid = np.stack(np.meshgrid(*(AxisScale.of(column).grid(100) for column in points.T)), axis=-1)
     draw_regions(ax, model, through_curves(parts, grid), scores_on(model, grid))
     return mapped
 

@@ -20,11 +20,11 @@ from .._core.frames import CATEGORY
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
 from .._estimators.base import Parts
-from .._estimators.inspection import Found, before_curve, curve_names, find, values_of
+from .._estimators.inspection import Unwrapped, before_curve, curve_names, find, values_of
 from .._estimators.options import has_common_curve
 from .._heldout.target_curve import TargetCurve
 from .._mappings.curves import PiecewiseLinear, signed_power
-from .common import COLOURS, PALE, Scale, axes, colour, plain, shortened
+from .common import COLOURS, PALE, AxisScale, axes, colour, plain, shortened
 
 # %% ../../nbs/source/plots/curve.ipynb #feace164
 Curve = Callable[[Array], Array]
@@ -47,10 +47,10 @@ AS_GOOD = 0.01  # distances, as shares of the curve's height
 LOOSE = 0.1
 
 
-def nearest_power(curve: Curve, scale: Scale) -> tuple[float, float]:
+def nearest_power(curve: Curve, scale: AxisScale) -> tuple[float, float]:
     """Return the exponent, from 0.01 to 8, and its root mean square distance from the rescaled curve."""
     knots = knots_of(curve)
-    x = (Scale.of(knots) if len(knots) else scale).grid(100)
+    x = (AxisScale.of(knots) if len(knots) else scale).grid(100)
     exponents = np.arange(1, 801) / 100
     powers = np.sign(x) * np.abs(x / np.abs(x).max()) ** exponents[:, None]
     powers = (powers - powers[:, :1]) / np.maximum(np.ptp(powers, axis=1, keepdims=True), 1e-300)
@@ -60,18 +60,18 @@ def nearest_power(curve: Curve, scale: Scale) -> tuple[float, float]:
     return float(exponents[best]), float(distances[best])
 
 
-def power_label(curve: Curve, scale: Scale) -> str:
+def power_label(curve: Curve, scale: AxisScale) -> str:
     exponent, distance = nearest_power(curve, scale)
     return f"nearest power {exponent:.2g}" + ("" if distance < LOOSE else " (a loose fit)")
 
 # %% ../../nbs/source/plots/curve.ipynb #b6162f5e
-def draw_histogram(ax: Axes, values: Array, scale: Scale, label: str | None = None) -> None:
+def draw_histogram(ax: Axes, values: Array, scale: AxisScale, label: str | None = None) -> None:
     counts, edges = np.histogram(values[values != 0], scale.grid(41, margin=1e-9))
     heights = 0.3 * counts / max(counts.max(), 1)
     ax.stairs(heights, edges, fill=True, color=PALE, label=label, zorder=0.5)
 
 
-def draw_references(ax: Axes, scale: Scale) -> None:
+def draw_references(ax: Axes, scale: AxisScale) -> None:
     x = scale.grid(200)
     references: dict[str, Curve] = {"identity": np.asarray, "square root": lambda x: signed_power(x, 0.5)}
     if scale.low > 0:
@@ -86,7 +86,7 @@ def draw_references(ax: Axes, scale: Scale) -> None:
 MOST_DOTS = 24
 
 
-def draw_curve(ax: Axes, curve: Curve, scale: Scale, **style: Any) -> None:
+def draw_curve(ax: Axes, curve: Curve, scale: AxisScale, **style: Any) -> None:
     knots = knots_of(curve)
     shown = knots[(scale.low <= knots) & (knots <= scale.high)]
     x = np.union1d(scale.grid(200), shown)
@@ -96,7 +96,7 @@ def draw_curve(ax: Axes, curve: Curve, scale: Scale, **style: Any) -> None:
     ax.plot(x, rescaled(curve, x), **{"linewidth": 2.2, "clip_on": False, "zorder": 3, **dots, **style})
 
 
-def frame_curves(ax: Axes, scale: Scale, n_ticks: int = 8) -> None:
+def frame_curves(ax: Axes, scale: AxisScale, n_ticks: int = 8) -> None:
     scale.apply(ax, n_ticks=n_ticks)
     ax.set(ylim=(0, 1.03), xlabel="raw value", ylabel="mapped value, rescaled")
 
@@ -110,13 +110,13 @@ class Line(NamedTuple):
 def set_apart(model: Any) -> Array | None:
     """A mask of the columns that do not use the common curve, if there is one and there are any."""
     parts = model._parts()
-    if parts.schema is None or not has_common_curve(model.feature_groups):
+    if parts.schema is None or not has_common_curve(model._groups):
         return None
     apart = (parts.schema.roles == CATEGORY) | (False if parts.group_of is None else parts.group_of > 0)
     return apart if apart.any() else None
 
 
-def lines_of(found: Found, name: str) -> dict[str, Line]:
+def lines_of(found: Unwrapped, name: str) -> dict[str, Line]:
     """The labelled curves of a fitted estimator."""
     model = found.model
     parts = model._parts()
@@ -125,7 +125,7 @@ def lines_of(found: Found, name: str) -> dict[str, Line]:
             f"This {type(model).__name__} has no curve, because not all its mappings are elementwise. "
             "plot_mixture shows their weights."
         )
-    if parts.group_of is None or has_common_curve(model.feature_groups):
+    if parts.group_of is None or has_common_curve(model._groups):
         share = f"{parts.curve_share:.0%}"
         labels = [name if share == "100%" else f"{name} ({share} of M)"]
     else:
@@ -153,7 +153,7 @@ def named(model: Any) -> dict[str, Any]:
         model = {"learned": model}
     given = model.values() if isinstance(model, Mapping) else model
     items = [item if callable(item) and not hasattr(item, "fit") else find(item) for item in given]
-    kinds = [type(i.model) if isinstance(i, Found) else i for i in items]
+    kinds = [type(i.model) if isinstance(i, Unwrapped) else i for i in items]
     names = (
         list(map(str, model))
         if isinstance(model, Mapping)
@@ -162,7 +162,7 @@ def named(model: Any) -> dict[str, Any]:
     return {name + f" [{k}]" * (names.count(name) > 1): items[k] for k, name in enumerate(names)}
 
 # %% ../../nbs/source/plots/curve.ipynb #2f9c90e6
-def seen_by(found: Found | None, X: Any) -> tuple[Array, float]:
+def seen_by(found: Unwrapped | None, X: Any) -> tuple[Array, float]:
     """The `values_of` the curve's input, for a matrix or for a list of matrices."""
     tasks = list(X) if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2 else [X]
     if found is not None:
@@ -174,7 +174,7 @@ def seen_by(found: Found | None, X: Any) -> tuple[Array, float]:
     return values_of(tasks)
 
 # %% ../../nbs/source/plots/curve.ipynb #4dc8d5c7
-def warn_of_other_units(models: dict[str, Found], X: Any) -> None:
+def warn_of_other_units(models: dict[str, Unwrapped], X: Any) -> None:
     typical: dict[str, float] = {}
     for name, found in models.items():
         with suppress(ValueError, TypeError):  # X need only suit the first model
@@ -188,7 +188,7 @@ def warn_of_other_units(models: dict[str, Found], X: Any) -> None:
         )
 
 # %% ../../nbs/source/plots/curve.ipynb #1cd42ea8
-def draw_lines(ax: Axes, lines: dict[str, Line], scale: Scale) -> None:
+def draw_lines(ax: Axes, lines: dict[str, Line], scale: AxisScale) -> None:
     is_bundle = len(lines) > len(COLOURS)
     for k, (name, line) in enumerate(lines.items()):
         if is_bundle:
@@ -235,7 +235,7 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     """
     log = check_choice("xscale", xscale, {"auto": None, "linear": False, "log": True})
     items = named(model)
-    models = {name: item for name, item in items.items() if isinstance(item, Found)}
+    models = {name: item for name, item in items.items() if isinstance(item, Unwrapped)}
     first = next(iter(models.values()), None)
     lines: dict[str, Line] = {}
     for name, item in items.items():
@@ -252,7 +252,7 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
         values, zeros = seen_by(first, X)
         if len(models) > 1:
             warn_of_other_units(models, X)
-    scale = Scale.of(values, log)
+    scale = AxisScale.of(values, log)
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1.02, 0.5)} if ax is None else {}
     (ax,) = axes(ax, 1, (8, 3.6))
     frame_curves(ax, scale)

@@ -23,7 +23,7 @@ from .._core.checks import check_count
 from .._core.frames import CATEGORY, DATE
 from .._core.rows import Array, Matrix
 from .._estimators.inspection import centred, find, names_of, whole_strengths
-from .common import COLOURS, PALE, PANELS_ACROSS, Scale, axes, colour, plain, short_labels
+from .common import COLOURS, PALE, PANELS_ACROSS, AxisScale, axes, colour, plain, short_labels
 
 # %% ../../nbs/source/plots/effects.ipynb #a44a326c
 MOST_ROWS = 60
@@ -110,7 +110,7 @@ def draw_effect(ax: Axes, model: Any, rows: sp.csr_array, d: int, column: Array)
     if role == CATEGORY:
         return draw_levels(ax, model, rows, d, column)
     present = column[~np.isnan(column)]
-    scale = Scale.of(column)
+    scale = AxisScale.of(column)
     grid = np.unique(present) if len(present) else np.zeros(1)
     is_discrete = len(grid) <= FEW_VALUES
     if not is_discrete:

@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from .._core.rows import Array
 from .._estimators.inspection import find
 from .._mappings.mappings import Ramps
-from .common import PALE, Scale, axes, colour
+from .common import PALE, AxisScale, axes, colour
 
 # %% ../../nbs/source/plots/fit.ipynb #e6d57c43
 def draw_matrix(ax: Axes, M: Array, what: str = "mapping") -> AxesImage:
@@ -77,7 +77,7 @@ def draw_history(ax: Axes, history: Sequence[dict[str, Any]]) -> None:
         lower = np.array([entry["lower_bound"] for entry in history])
         ax.plot(steps, lower, "--", color=colour(1), marker=marker, markersize=3, label="lower bound")
         ax.fill_between(steps, lower, upper, color=PALE, linewidth=0, label="the optimum is in here")
-    Scale(steps[0], max(steps[-1], steps[0] + 1), 1, is_long).apply(ax, margin=0.02)
+    AxisScale(steps[0], max(steps[-1], steps[0] + 1), 1, is_long).apply(ax, margin=0.02)
     if not is_long:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="iteration", ylabel="objective")
