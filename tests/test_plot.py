@@ -226,7 +226,7 @@ def test_an_effect_is_the_change_in_the_prediction(levels, ax):
     for panel, name in zip(plot_effects(model, table, ax=ax), table, strict=True):
         x, drawn = panel.lines[0].get_data()
         change = np.diff([model.predict(table.assign(**{name: x[k]})).mean() for k in (10, 30)])
-        assert drawn[30] - drawn[10] == pytest.approx(change[0]) and ("gap" in panel.get_xlabel()) == (
+        assert drawn[30] - drawn[10] == pytest.approx(change[0]) and ("missing" in panel.get_xlabel()) == (
             name != "large"
         )
 

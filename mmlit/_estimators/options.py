@@ -70,7 +70,7 @@ def given_depth(normalize: Any) -> bool | float | str:
 # %% ../../nbs/source/estimators/options.ipynb #e757322e
 MOST_GROUPS = 10_000  # of columns
 
-# %% ../../nbs/source/estimators/options.ipynb #835d9d02
+# %% ../../nbs/source/estimators/options.ipynb #11f1b973
 def in_column_order(labels: Any, names: Array | None) -> Any:
     """The entries of a dict or Series for the columns `names`. Anything else is returned as it is."""
     if not isinstance(labels, Mapping | pd.Series):
@@ -80,7 +80,7 @@ def in_column_order(labels: Any, names: Array | None) -> Any:
         return labels.sort_index() if set(labels.index) == set(range(len(labels))) else labels
     if names is None or list(labels.index) == list(names):
         return labels
-    return labels.astype(object).reindex(names)
+    return labels.astype(object).reindex(names).infer_objects()
 
 
 def column_groups(
