@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['RIDGE', 'RIDGE_SD', 'TREND_SD', 'COLUMN_SD', 'RAMP_SD', 'NARROWEST', 'LOG_RANGE', 'TALL', 'SAMPLE', 'MOST_COLUMNS',
-           'MOST_EVALUATIONS', 'KERNEL_TOL', 'HeightPrior', 'KernelLoss', 'first_kernel', 'search_sample',
-           'learn_kernel']
+           'MOST_EVALUATIONS', 'WIDE_ROWS', 'WIDE_EVALUATIONS', 'MOST_NON_ZEROS', 'KERNEL_TOL', 'HeightPrior',
+           'KernelLoss', 'first_kernel', 'search_sample', 'learn_kernel']
 
 # %% ../../nbs/3_monotone/15_heights.ipynb #9c3ff8f7
 from collections.abc import Callable
@@ -129,11 +129,13 @@ def first_kernel(X: sp.csr_array, tuned: Tuned, weight: Array) -> tuple[Kernel, 
 
 # %% ../../nbs/3_monotone/15_heights.ipynb #5a906fa9
 MOST_EVALUATIONS = 14
+WIDE_ROWS, WIDE_EVALUATIONS = 500, 4
+MOST_NON_ZEROS = 1000  # in a mean row
 KERNEL_TOL = 0.005
 
 
 def search_sample(labels: Array, rng: Generator) -> tuple[Array, Array]:
-    """The rows that the search sees, and the factors on their weights."""
+    """A quarter of the rows, within bounds, and the factors on their weights."""
     return stratified_sample(labels, int(np.clip(len(labels) // 4, *SAMPLE)), rng)
 
 
@@ -142,9 +144,9 @@ def learn_kernel(prior: HeightPrior, data: TaskData, rng: Generator, team: Team,
     training, target, folds, _ = data
     V = prior.located.X
     labels = training.labels[folds.rows]
-    if min(len(labels), SAMPLE[1]) < TALL * V.nnz / len(labels):
+    if V.nnz > MOST_NON_ZEROS * len(labels):
         return np.zeros(prior.size)
-    rows, factor = search_sample(labels, rng)
+    rows, factor = search_sample(labels, rng) if prior.tall else stratified_sample(labels, WIDE_ROWS, rng)
     loss = KernelLoss(V[rows], labels[rows], folds.weight[rows] * factor, folds.units[rows], target, prior)
     stride = np.r_[0.5, 1, 1, 0.5, np.ones(prior.size - 4)]
 
@@ -155,6 +157,6 @@ def learn_kernel(prior: HeightPrior, data: TaskData, rng: Generator, team: Team,
 
     def stop(values: list[float]) -> bool:
         has_settled = len(values) > 3 and is_flat(min(values[:-2]), values[-2:], KERNEL_TOL, len(rows))
-        return has_settled or len(values) == MOST_EVALUATIONS
+        return has_settled or len(values) == (MOST_EVALUATIONS if prior.tall else WIDE_EVALUATIONS)
 
     return stride * run_lbfgs(evaluate, prior.size, stop, ftol=1e-4)[0]
