@@ -40,13 +40,17 @@ class Clouds:
         """Fit the rows that `members`, rows × classes, marks. Also return every row times the directions."""
         sizes = members.sum(axis=0)
         share = members.sum(axis=1) / sizes.sum()
-        P = np.random.default_rng(0).normal(size=(len(share), LANES))
+        R = np.random.default_rng(0).normal(size=(len(share), LANES))
+        R = share[:, None] * (R - share @ R)
         for _ in range(POWER_STEPS):
-            directions = Z.adjoint((share[:, None] * (P - share @ P)).astype(np.float32))
+            directions = Z.adjoint(R.astype(np.float32))
             P = Z.forward(directions).astype(float)
-            variances, axes = np.linalg.eigh(np.cov(P.T, aweights=share, ddof=0))
+            centred = P - share @ P
+            R = share[:, None] * centred
+            variances, axes = np.linalg.eigh(R.T @ centred)
             whiten = axes * (variances > 1e-9 * variances[-1]) / np.sqrt(np.maximum(variances, 1e-60))
-            P = P @ whiten
+            R = R @ whiten
+        P = P @ whiten
         centre = share @ P
         means = members.T @ (P - centre) / np.maximum(sizes, 1)[:, None]
         errors = [P[own > 0] - centre - mean for own, mean in zip(members.T, means, strict=True)]
@@ -103,15 +107,20 @@ class Novelty:
         Z = Z[:, features] if len(features) < Z.shape[1] else Z
         design = SparseDesign(Z, Z.data)
         members = np.eye(max(2, len(scores)))[labels[rows]]
+        part = pairs.folds[first] % N_PARTS
+        enough = part <= np.searchsorted(np.bincount(part).cumsum(), MOST_QUANTILES)
+        held, first, part = held[enough], first[enough], part[enough]
         predicted, a = shortfalls(scores[:, first].T, calibration)
         b = np.empty(len(held))
-        part = pairs.folds[first] % N_PARTS
         for own in (part == k for k in np.unique(part)):
-            is_kept = ~np.isin(np.arange(len(rows)), held[own]) | (own.sum() == len(rows))
+            is_kept = np.ones(len(rows))
+            is_kept[held[own]] = own.sum() == len(rows)
             clouds, P = Clouds.of(design, members * is_kept[:, None])
             b[own] = clouds.distances(P[held[own]], predicted[own])
         weights = np.array([1, 0.5]) / (np.std([a, b], axis=1) + 0.01)
-        usual = np.quantile(weights @ [a, b], np.linspace(0, 1, min(len(held), MOST_QUANTILES)))
+        usual = np.sort(weights @ [a, b])[
+            np.linspace(0, len(a) - 1, min(len(a), MOST_QUANTILES)).round().astype(int)
+        ]
         return cls(features, Clouds.of(design, members)[0], calibration, weights, usual)
 
     def __call__(self, Z: sp.csr_array, logits: Array) -> Array:
