@@ -366,6 +366,17 @@ def test_categories_are_fitted_and_followed(study, capsys):
     assert pd.read_csv("out.csv").prediction.str.lstrip("'").tolist() == status.tolist()
 
 
+def test_a_date_in_a_file_is_a_date():
+    days = np.random.default_rng(0).permutation(200)
+    sold = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
+    sales = pd.DataFrame({"area": 50 + days % 7, "sold": sold, "price": days + 0.5})
+    sales[:150].to_csv("old.csv", index_label="id")
+    sales[150:].to_csv("new.csv", index_label="id")
+    assert main("fit old.csv --label price --categories --folds 0 -o model".split()) == 0
+    assert main("predict model new.csv -o out.csv".split()) == 0
+    assert np.abs(pd.read_csv("out.csv").prediction - sales.price[150:].to_numpy()).mean() < 3
+
+
 def test_covariates_come_from_a_label_file_that_later_has_no_labels(study, capsys):
     counts, status = study
     counts.to_csv("counts.csv")
@@ -377,6 +388,7 @@ def test_covariates_come_from_a_label_file_that_later_has_no_labels(study, capsy
     assert "So the measurements add to the covariates" in " ".join(capsys.readouterr().out.split())
     model = mmlit.load("model")
     assert model.normalize == "rank" and main("predict model counts.csv".split()) == 1
+    assert "also needs the columns 'age', 'sex'" in capsys.readouterr().err
     assert main("predict model counts.csv --label-file people.csv --unassigned 0.5 -o out.csv".split()) == 0
     written, novelty = pd.read_csv("out.csv"), model.novelty(counts.join(people))
     np.testing.assert_allclose(written.novelty, novelty)

@@ -204,7 +204,6 @@ def test_no_row_breaks_a_direction_whatever_the_data_say(seed):
         ({"monotonic_cst": [1, 0]}, "each of the 6 columns"),
         ({"monotonic_cst": {"size": 1}}, "'size', which is neither"),
         ({"monotonic_cst": {"area": 1}, "normalize": True}, "normalize"),
-        ({"monotonic_cst": {"area": 1}, "row_norm": 1}, "row_norm"),
         ({"monotonic_cst": {"area": 1}, "curve": np.cos}, "may not rise"),
         ({"covariates": [True, False]}, "True, which is neither"),
         ({"covariates": [6]}, "6, which is neither"),

@@ -36,7 +36,7 @@ from .._evaluation.evaluate import evaluate
 from .._evaluation.folds import TooFewSamples, comparable_rows
 from .._io.align import align
 from .._io.labels import metadata_columns
-from .._io.names import find_one
+from .._io.names import find_one, fold
 from .._io.read import read_table, with_covariates
 from .._io.table import Table, with_names
 from .._io.text import as_path, check_size, some
@@ -215,7 +215,7 @@ def _fit(args: Namespace) -> None:
         model.feature_groups += [None] * (X.shape[1] - table.X.shape[1])
     print(replace(table, notes=[], y=None if is_regressor(model) else table.y), flush=True)
     if args.categories:
-        print(f"  categories: {some(text, 12) if text else 'none found'}")
+        print(f"  text columns used: {some(text, 12) if text else 'none found'}")
     if args.output or args.plot:
         model.set_params(verbose=int(shows_progress(not args.quiet)))
         model.fit(X, table.y, groups=design.get("groups")).set_params(verbose=0)
@@ -280,6 +280,9 @@ def _predict(args: Namespace) -> None:
     table, design = _read(reading, is_scored, like=model)
     if covariate_file:
         table = with_covariates(table, covariate_file, extra, args.label_id, args.encoding)
+    have = {fold(str(name)) for name in [*table.feature_names, *table.metadata]}
+    if lacking := [name for name in extra if fold(name) not in have]:
+        raise ValueError(f"the model also needs the columns {some(lacking)}, in FILE or in --label-file")
     X = _with_columns(table, extra, as_text=[name for name in extra if roles[name] == CATEGORY])
     if isinstance(X, pd.DataFrame):
         X = align(X, model, fill_missing=args.fill_missing)

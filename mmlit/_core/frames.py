@@ -8,6 +8,7 @@ __all__ = ['MEASUREMENT', 'COVARIATE', 'CATEGORY', 'DATE', 'DURATION', 'TIMES', 
 
 # %% ../../nbs/source/core/frames.ipynb #2b21a45a
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,16 +38,16 @@ def as_numbers(column: pd.Series, role: int) -> Array:
         if role in (DATE, DURATION):
             if pd.api.types.is_numeric_dtype(column) and column.notna().any():
                 raise TypeError("it holds plain numbers, whose unit is unknown")
-            times = (
-                pd.to_timedelta(column) if role == DURATION else pd.to_datetime(column, utc=True, cache=False)
-            )
+            dates = partial(pd.to_datetime, utc=True, format="ISO8601", cache=False)
+            times = pd.to_timedelta(column) if role == DURATION else dates(column)
             return (times.values - times.values.dtype.type(0, "D")) / np.timedelta64(1, "D")
         if column.dtype.kind in "mM":
             raise TypeError("it holds times")
         return column.to_numpy(object, na_value=np.nan).astype(float)
     except (TypeError, ValueError) as error:
         kind = {DATE: "dates", DURATION: "durations"}.get(role, "numbers")
-        raise ValueError(f"The column {column.name!r} held {kind} in training, but {error}.") from None
+        cause = str(error).split(". ")[0].rstrip(".")
+        raise ValueError(f"The column {column.name!r} held {kind} in training, but {cause}.") from None
 
 
 TIMES = dict.fromkeys(["datetime64", "datetime", "date"], DATE) | dict.fromkeys(
@@ -62,12 +63,16 @@ def role_of(column: pd.Series) -> int:
     with suppress(ValueError):
         as_numbers(values, MEASUREMENT)
         return MEASUREMENT
-    words = values[pd.to_numeric(values, errors="coerce").isna()]
-    if len(words) < len(values) / 2:
-        raise ValueError(
-            f"The column {column.name!r} holds numbers, but also {words[:5].tolist()}. If those mean 'missing', use "
-            "pd.to_numeric(column, errors='coerce'). If it is a category, use column.astype('category')."
-        )
+    is_date = values.astype(str).str.fullmatch(r"\d{4}-(0\d|1[0-2])-[0-3]\d([ T]\d\d:[\d:.+Z-]+)?")
+    if is_date.all():
+        return DATE
+    is_number = pd.to_numeric(values, errors="coerce").notna()
+    for kind, fits, convert in [("numbers", is_number, "to_numeric"), ("dates", is_date, "to_datetime")]:
+        if fits.mean() > 0.5:
+            raise ValueError(
+                f"The column {column.name!r} holds {kind}, but also {values[~fits][:5].tolist()}. If those mean 'missing', "
+                f"use pd.{convert}(column, errors='coerce'). If it is a category, use column.astype('category')."
+            )
     return CATEGORY
 
 # %% ../../nbs/source/core/frames.ipynb #ad81d277

@@ -16,7 +16,6 @@ import numpy as np
 from .._core.frames import CATEGORY, COVARIATE, MEASUREMENT
 from .._core.rows import Array
 from .._core.schema import Schema
-from .options import is_learned
 from .._mappings.curves import PiecewiseLinear
 
 # %% ../../nbs/source/estimators/columns.ipynb #296f961b
@@ -81,9 +80,6 @@ def with_roles(schema: Schema, model: Any) -> Schema:
             "a curve that may not rise. Give an exponent, or leave it to be learned": not rises(model.curve),
             "normalize, since the column then moves the rest of its row. Name it in covariates": (
                 measurement and model.normalize
-            ),
-            "a fixed row_norm, since the column then moves its row's length. Name it in covariates": (
-                measurement and not is_learned(model.row_norm) and model.row_norm != 0
             ),
         }
         for obstacle in (obstacle for obstacle, is_there in obstacles.items() if is_there):

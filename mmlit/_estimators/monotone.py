@@ -60,6 +60,7 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
     monotonic_cst : array-like of shape (n_features,) or dict, default=None
         1 if the probability of the later class may only rise with a column, -1 if it may only fall, else 0.
         A dict gives them by name. It holds for every possible row, and needs two classes and no kernel.
+        Like a covariate, such a column is outside the row's length, so `row_norm` does not touch it.
     feature_groups : "columns", dict or array-like of shape (n_features,), default=None
         Learn one curve for each column, or for each label, instead of one for all. A dict or a Series is
         matched to the columns by name, if they have names. A frame of up to 100 columns with categories or times

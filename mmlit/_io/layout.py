@@ -147,7 +147,9 @@ def _metadata(sheet: Sheet, at: Any, among: Any, aside: set[int], hints: Hints, 
         aside |= set(faulty.tolist()) - set(named.match(hints.feature_names, sheet.names))
     if aside := aside.intersection(among) - asked - look_up("include", hints.include, others):
         shown = some((sheet.names[j] for j in sorted(aside)), 10)
-        notes.append(f"Kept as metadata, not as features (text, ids, labels, counters or empty): {shown}.")
+        notes.append(
+            f"Kept as metadata, not as measurements (text, ids, labels, counters or empty): {shown}."
+        )
     worded = [sheet.names[j] for j in sorted(aside & text - copy) if sheet.kinds[at, j].any()]
     return sorted(aside | asked), [name for name in worded if name and not names_an_id(name, first=False)]
 
