@@ -101,16 +101,16 @@ def _exponents(indptr: Array, indices: Array, z: Array, tile: Array, out: Array)
                 out[i, t] += abs(tile[d, t]) - abs(value - tile[d, t])
 
 
-def gram(A: sp.csr_array, B: sp.csr_array, team: Team = ALONE) -> Array:
-    """exp(−‖a − b‖₁) + 1 for all rows a of `A` and b of `B`, in single precision."""
-    K = np.empty((A.shape[0], B.shape[0]), np.float32)
-    norms = abs(B) @ np.ones(A.shape[1], np.float32)
+def gram(A: sp.csr_array, B: sp.csr_array, team: Team = ALONE, dtype: type = np.float32) -> Array:
+    """exp(−‖a − b‖₁) + 1 for all rows a of `A` and b of `B`."""
+    K: Array = np.empty((A.shape[0], B.shape[0]), dtype)
+    norms = abs(B) @ np.ones(A.shape[1], dtype)
     indptr, indices = index_arrays(A)
 
     def fill(share: int) -> None:
         for own, tile in tiles(B, share, team.size):
             part = K[: own.stop if A is B else None, own]
-            sums = np.zeros((len(part), TILE), np.float32)
+            sums: Array = np.zeros((len(part), TILE), dtype)
             _exponents(indptr, indices, A.data, tile, sums)
             exponents = sums[:, : part.shape[1]]
             exponents -= norms[own]
@@ -184,7 +184,7 @@ class Kernel:
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """The kernel's part of the scores, as a function of raw rows."""
+    """The kernel's part of the scores, as a function of raw rows. α is large, so single precision would show."""
 
     kernel: Kernel
     rows: sp.csr_array
@@ -192,7 +192,7 @@ class Expansion:
 
     def __call__(self, X: sp.csr_array) -> Array:
         batches = (self.kernel(X[start : start + BATCH]) for start in range(0, X.shape[0], BATCH))
-        return np.vstack([gram(Z, self.rows).astype(float) @ self.alpha for Z in batches])
+        return np.vstack([gram(Z, self.rows, dtype=float) @ self.alpha for Z in batches])
 
     def arrays(self, n_features: int, n_outputs: int) -> dict[str, Any]:
         """Each array with the shape that it must have, which `load` checks before any loop indexes it."""
