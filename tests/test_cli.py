@@ -398,3 +398,23 @@ def test_covariates_come_from_a_label_file_that_later_has_no_labels(study, capsy
 def test_normalize_may_still_come_before_the_file():
     assert main("fit --normalize data.csv --label status --folds 0 -o model".split()) == 0
     assert mmlit.load("model").normalize is True
+
+
+def test_levels_that_look_like_numbers_are_read_as_the_model_knows_them():
+    wards = np.array(["01", "1.10", "A", "B", "C"])[np.arange(100) % 5]
+    people = pd.DataFrame({"size": np.arange(100) % 7, "ward": wards}).rename_axis("id")
+    people.assign(y=10.5 * (np.arange(100) % 5) + np.arange(100) % 3).to_csv("old.csv")
+    assert main("fit old.csv --label y --categories --folds 0 -o model".split()) == 0
+    for rows in [0, 5], [1, 6], [0, 1, 5, 2]:
+        people.iloc[rows].to_csv("new.csv")
+        assert main("predict model new.csv -o out.csv".split()) == 0
+        np.testing.assert_allclose(
+            pd.read_csv("out.csv").prediction, mmlit.load("model").predict(people.iloc[rows])
+        )
+
+
+@pytest.mark.parametrize("source", ["--label status", "--label-file labels.csv"])
+def test_the_label_is_no_covariate_in_any_spelling(study, source, capsys):
+    pd.Series(study[1], study[0].index, name="status").to_csv("labels.csv")
+    assert main(f"fit data.csv {source} --covariates STATUS -o model".split()) == 1
+    assert "cannot be a covariate" in capsys.readouterr().err

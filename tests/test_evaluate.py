@@ -417,3 +417,35 @@ def test_the_anndata_tutorial_labels_the_known_types():
     known = names["query"].obs.query("cell_type != 'platelet'").astype(str)
     assert (known.predicted == known.cell_type).mean() > 0.9
     assert names["summary"].iloc[-1, -1] > 0  # confident labels for the type that it never saw
+
+
+def test_one_mistyped_label_is_named_and_leaves_the_auc_alone():
+    y = np.where(z > 0, "yes", "no")
+    y[0] = "Yes"
+    with pytest.warns(UserWarning, match=r"\['Yes'\] have fewer than 5"):
+        found = evaluate(LogisticRegression(), np.log1p(X), y, baselines=False)
+    rest = found.predictions.query("observed != 'Yes'")
+    scores = found.scores.loc["LogisticRegression"]
+    recalls = (rest.observed == rest.predicted).groupby(rest.observed).mean()
+    assert scores.value["balanced_accuracy"] == pytest.approx(recalls.mean())
+    assert scores.value["accuracy"] == pytest.approx(np.sum(rest.observed == rest.predicted) / len(y))
+    assert scores.low["roc_auc"] > 0.7
+
+
+def test_a_class_from_one_study_alone_is_named():
+    studies = np.arange(len(z)) % 4
+    y = np.where((studies == 0) & (z > 0), "local", np.where(z > -0.5, "yes", "no"))
+    with pytest.warns(UserWarning, match=r"\['local'\] are tested in a split"):
+        evaluate(LogisticRegression(), np.log1p(X), y, studies=studies, baselines=False)
+
+
+def test_an_anndata_is_refused_at_once_for_a_step_that_cannot_read_it():
+    data = pytest.importorskip("anndata").AnnData(X.astype(float))
+    with pytest.raises(TypeError, match="LogisticRegression cannot read an AnnData"):
+        evaluate(MonotoneSVC(), data, z > 0, others={"rival": make_pipeline(LogisticRegression())})
+
+
+def test_replicates_of_one_continuous_column_stay_together():
+    values = np.repeat(np.random.default_rng(0).normal(size=30), 10)
+    found = evaluate(KNeighborsClassifier(), values[:, None], np.arange(300) // 10 % 2, baselines=False)
+    assert (found.predictions.fold.groupby(values).nunique() == 1).all()

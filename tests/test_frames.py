@@ -259,3 +259,32 @@ def test_evaluate_takes_a_raw_frame_and_tells_that_the_measurements_add_nothing(
     assert "measurements are not shown to add" in result.verdict
     assert result.features.index.str.startswith("town").any() and "town" not in result.curve.index.levels[0]
     assert "covariates alone" in result._repr_html_()
+
+
+def test_a_level_is_found_after_a_reader_made_a_number_of_it():
+    ward = pd.Series(["01", "1.10", "false", "A", "B", "C", "7", "07"] * 20, dtype="category")
+    fitted = svr().fit(ward.to_frame("ward"), 10.0 * ward.cat.codes + np.arange(160) % 3)
+    for number, name in [(1, "01"), (1.1, "1.10"), (False, "false"), ("007", "never seen")]:
+        assert fitted.predict(pd.DataFrame({"ward": [number]})) == fitted.predict(
+            pd.DataFrame({"ward": [name]})
+        )
+
+
+def test_times_from_pyarrow_are_times():
+    pytest.importorskip("pyarrow")
+    days = pd.to_timedelta(np.arange(100), "D").as_unit("ns")
+    plain = (
+        pd.DataFrame({"on": pd.Timestamp("2020-01-01") + days, "after": days[::-1]})
+        .drop(5)
+        .reindex(range(100))
+    )
+    arrow = plain.astype({"on": "timestamp[ns][pyarrow]", "after": "duration[ns][pyarrow]"})
+    y = np.arange(100.0) + np.arange(100) % 7
+    assert_allclose(svr().fit(arrow, y).predict(arrow), svr().fit(plain, y).predict(plain))
+
+
+@pytest.mark.parametrize("params", [{"monotonic_cst": {1: -1}}, {"covariates": [1]}])
+def test_a_number_that_is_one_columns_label_and_anothers_place_is_refused(params):
+    numbered = pd.DataFrame(np.random.default_rng(0).random((50, 4)))
+    with pytest.raises(ValueError, match="could mean either"):
+        svr(**params).fit(numbered.drop(columns=0), numbered[0])

@@ -25,6 +25,7 @@ OPTIONS = [
     {"monotonic_cst": {"age": 1, "gene1": -1}},
     {"monotonic_cst": {"age": 1}, "covariates": ["age"], "normalize": "rank"},
     {"monotonic_cst": {"gene0": 1}, "feature_groups": "columns"},
+    {"monotonic_cst": {"gene0": 1}, "curve": 0.5},
     {"covariates": ["age"], "normalize": True, "kernel": "learn"},
     {"covariates": ["age"], "normalize": "rank", "kernel": "learn"},
     {"kernel": "learn"},

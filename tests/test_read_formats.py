@@ -346,6 +346,14 @@ def test_align_gives_a_frame_back_with_its_types(library):
     )
 
 
+def test_align_follows_the_training_data_of_any_kind():
+    make = pytest.importorskip("anndata").AnnData
+    new = pd.DataFrame({"b": [2.0], "c": [3.0], "a": [1.0]}, ["cell"])
+    old = new[["a", "b", "c"]]
+    assert align(new, old).equals(old) and align(new, make(old)).equals(old)
+    assert align(make(new, raw=make(new)).raw, old).to_df().equals(old)
+
+
 def test_align_takes_a_frames_numbered_or_repeated_columns_in_order():
     with pytest.warns(TableWarning, match="taken in order"):
         assert align(pd.DataFrame(COUNTS, list("AB")), MODEL).loc["B"].to_dict() == {"h": 7, "new": 2, "f": 1}

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.site
 ROOT = Path(__file__).parents[1]
 NBS, SITE = ROOT / "nbs", ROOT / "_docs"
 NOTEBOOKS = {  # nbdev drops the number from a notebook's name
-    path.relative_to(NBS).with_name(re.sub(r"^\d+_", "", path.stem) + ".html").as_posix(): path
+    path.relative_to(NBS).with_name(re.sub(r"^\d+[a-z]?_", "", path.stem) + ".html").as_posix(): path
     for path in sorted(NBS.rglob("[!_]*.ipynb"))
     if ".ipynb_checkpoints" not in path.parts
 }

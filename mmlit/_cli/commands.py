@@ -205,7 +205,9 @@ def _fit(args: Namespace) -> None:
         raise ValueError("--folds cannot be 1, nor 0 with --report, and --jobs cannot be 0")
     table, design = _read(args, needs_labels=True)
     model = _model_for(table, args)
-    if taken := {args.label, args.groups, args.studies} & set(model.covariates or ()):
+    labels = [str(name) for name, column in table.metadata.items() if column.tolist() == design["y"].tolist()]
+    others = {fold(name) for name in (args.label, args.groups, args.studies, *labels) if name}
+    if taken := [name for name in model.covariates or () if fold(name) in others]:
         raise ValueError(
             f"{some(taken)} cannot be a covariate as well as the label, the groups or the studies"
         )
@@ -214,6 +216,12 @@ def _fit(args: Namespace) -> None:
     if isinstance(model.feature_groups, list):
         model.feature_groups += [None] * (X.shape[1] - table.X.shape[1])
     print(replace(table, notes=[], y=None if is_regressor(model) else table.y), flush=True)
+    if (
+        not (args.task or is_regressor(model))
+        and design["y"].dtype.kind in "iuf"
+        and design["y"].nunique() > 2
+    ):
+        print("  These numbers are taken as classes. For a score or a count, add --task regression.")
     if args.categories:
         print(f"  text columns used: {some(text, 12) if text else 'none found'}")
     if args.output or args.plot:
@@ -256,6 +264,7 @@ def _predictions(model: Any, X: Any, level: float | None) -> dict[str, np.ndarra
         columns["prediction"] = np.where(
             novelty["novelty"] > level, "unassigned", columns["prediction"].astype(str)
         )
+        warn(f"{(novelty['novelty'] > level).sum():,} samples are unassigned. Any scores still count them.")
     if is_regressor(model):
         with suppress(ValueError):  # a frozen model has no intervals
             columns["low_90"], columns["high_90"] = model.predict_interval(X).T
@@ -276,6 +285,7 @@ def _predict(args: Namespace) -> None:
     extra = [name for name, role in roles.items() if role != MEASUREMENT]
     covariate_file = args.label_file if extra and args.label is None else None
     reading = Namespace(**vars(args) | ({"label_file": None, "label_id": None} if covariate_file else {}))
+    reading.exclude = [*args.exclude, *(name for name in extra if roles[name] >= CATEGORY)]  # read as text
     is_scored = any([args.label, args.label_pattern, reading.label_file, args.studies, args.report])
     table, design = _read(reading, is_scored, like=model)
     if covariate_file:

@@ -21,8 +21,10 @@ from mmlit._core.frames import (
     MEASUREMENT,
     as_frame,
     as_numbers,
+    level_codes,
     level_names,
     levels_of,
+    number_in,
     role_of,
 )
 from .rows import Array, Matrix
@@ -47,7 +49,7 @@ class Schema:
         widths[list(self.levels)] = list(map(len, self.levels.values()))
         self.column_of = np.repeat(np.arange(len(widths), dtype=np.int32), widths)  # of each feature
         self.starts = np.cumsum(widths, dtype=np.int32) - widths
-        self.codes = {d: {name: k + 1 for k, name in enumerate(names)} for d, names in self.levels.items()}
+        self.codes = {d: level_codes(names) for d, names in self.levels.items()}
         apart = (self.roles != MEASUREMENT) | (False if self.directions is None else self.directions != 0)
         self.apart = apart[self.column_of] if apart.any() else None  # the features outside the row's length
 
@@ -83,7 +85,8 @@ class Schema:
         for d, (_, column) in enumerate(frame.items()):
             if d in self.codes:
                 places, names = level_names(column)
-                numbers[:, d] = np.array([self.codes[d].get(name, 0) for name in names])[places]
+                code = self.codes[d].get
+                numbers[:, d] = np.array([code(name) or code(number_in(name), 0) for name in names])[places]
             else:
                 is_plain = (
                     self.roles[d] < CATEGORY

@@ -33,7 +33,7 @@ from .._core.training import TrainingSet
 from .._core.warn import warn
 from . import explanation
 from .base import MappingEstimator, Parts, lazy_on_dask
-from .columns import with_roles
+from .columns import check_labels_are_places, with_roles
 from mmlit._estimators.options import (
     COMMON_LABEL,
     check_kernel,
@@ -158,7 +158,8 @@ class MonotoneModel(OneToOneFeatureMixin, TransformerMixin, MappingEstimator):
         )  # not from a version 1 file
 
     def _prepare(self, X: Matrix, y: ArrayLike, sample_weight: Any, groups: Any = None) -> TrainingSet:
-        frame = as_frame(X)
+        if (frame := as_frame(X)) is not None:
+            check_labels_are_places(frame, self)
         frozen = self.kernel.features.schema if isinstance(self.kernel, Kernel) else None
         self.schema_: Any = (
             frozen if frozen and frozen.levels else None if frame is None else Schema.of(frame)

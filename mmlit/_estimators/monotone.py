@@ -176,7 +176,7 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         """Return how unlike the training rows of its predicted class each row is, from 0 to 1.
 
         It is the share of held-out training rows that were less unusual, so `novelty(X) > 0.95` flags about 5% of
-        familiar rows. Rows of a class that training never saw tend to score higher.
+        familiar rows, though more of a rare class's. Rows of a class that training never saw tend to score higher.
         """
         checked = self._check(X)
         if self.novelty_ is None:

@@ -87,10 +87,16 @@ class TestSet:
     folds: Array
     studies: Array
     inflation: float  # c, below
+    strays: tuple[int, ...] = ()  # classes too small to be compared with the others
+
+    def apart(self, blocks: Array) -> Array:
+        return (
+            np.where(np.isin(self.y, self.strays), -1 - self.y.astype(int), blocks) if self.strays else blocks
+        )
 
     @property
     def blocks(self) -> Array:
-        return self.folds * (self.studies.max() + 1) + self.studies
+        return self.apart(self.folds * (self.studies.max() + 1) + self.studies)
 
     @property
     def study_means(self) -> Array:
@@ -125,10 +131,11 @@ def estimates(test: TestSet, predictions: Predictions) -> dict[str, Estimate]:
         return found | {"mean_absolute_error": mean_of(np.abs(y - predicted))}
     right = (predicted == y).astype(float)
     found["accuracy"] = mean_of(right)
-    if not test.studies.any():
+    balanced = within(test.apart(test.studies), y, lambda y, own: class_mean_of(own, y), right)
+    if not test.studies.any() and not (test.strays and balanced.weights.any()):
         found["balanced_accuracy"] = class_mean_of(right, y)
-    elif test.n_mixed:
-        found["balanced_accuracy"] = within(test.studies, y, lambda y, own: class_mean_of(own, y), right)
+    elif balanced.weights.any():
+        found["balanced_accuracy"] = balanced
     auc = None if scores is None else roc_auc(y, scores, test.blocks)
     if auc and (test.studies.any() or pd.Series(auc.weights > 0).groupby(y).mean().max() >= 0.5):
         found["roc_auc"] = auc

@@ -27,6 +27,7 @@ def study_table(test: TestSet, by_method: dict[str, Predictions], names: Array) 
             folds=test.folds[rows],
             studies=0 * rows,
             inflation=test.inflation if np.ptp(test.folds[rows]) else 1,
+            strays=test.strays,
         )
         found = {
             method: estimates(

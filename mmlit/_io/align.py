@@ -21,8 +21,9 @@ from .text import check_size, some
 
 # %% ../../nbs/source/reader/14_align.ipynb #419c181f
 def expected_names(model: Any) -> list[str] | None:
-    "The feature names of a fitted model or of a table, if it has any."
-    names = model.feature_names if isinstance(model, Table) else getattr(model, "feature_names_in_", None)
+    "The feature names of a fitted model, or of a table of any kind, if it has any."
+    kinds = ["feature_names"] if isinstance(model, Table) else ["feature_names_in_", "var_names", "columns"]
+    names = next((getattr(model, kind) for kind in kinds if hasattr(model, kind)), None)
     return None if names is None else [str(name) for name in names]
 
 # %% ../../nbs/source/reader/14_align.ipynb #df4cfb1d
@@ -102,7 +103,7 @@ def _take_columns(X: Any, source: np.ndarray) -> Any:
 
 
 def _take_anndata(data: Any, source: np.ndarray, var: pd.DataFrame) -> Any:
-    data = data.to_memory()
+    data = data.to_adata() if hasattr(data, "to_adata") else data.to_memory()  # .raw, or the whole
     layers = {name: _take_columns(X, source) for name, X in data.layers.items() if name is not None}
     kept = deepcopy({"obsm": dict(data.obsm), "obsp": dict(data.obsp), "uns": dict(data.uns)})
     X = None if data.X is None else _take_columns(data.X, source)
@@ -130,7 +131,7 @@ def align(table: Any, model: Any, *, fill_missing: bool = False) -> Any:
     ----------
     table : Table, pandas or polars DataFrame, or AnnData
         The new study, with the samples in its rows. Features that the model does not use are dropped.
-    model : fitted estimator or Table
+    model : fitted estimator, Table, DataFrame or AnnData
         An estimator with `feature_names_in_`, or the table that it was fitted on.
     fill_missing : bool
         Whether a feature that the table lacks becomes zero. Otherwise it is an error.

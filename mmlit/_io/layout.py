@@ -136,7 +136,7 @@ def _metadata(sheet: Sheet, at: Any, among: Any, aside: set[int], hints: Hints, 
         here = [x for x in wanted if isinstance(x, str) and (find(x, names) or not find(x, elsewhere))]
         return {among[find_one(name, names, option)] for name in here}
 
-    asked = look_up("exclude", hints.exclude, others + hints.label_columns)
+    asked = look_up("exclude", hints.exclude, [*others, *hints.label_columns, *hints.feature_names])
     asked |= look_up("label", [hints.label], others)
     copy = positions(hints.label_columns[:1], sheet.names)  # of the labels
     text = _text_columns(sheet, _run(at), hints.missing)

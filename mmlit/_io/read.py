@@ -115,7 +115,8 @@ def _finish_matrix(table: Table, hints: Hints, notes: list[str]) -> Table:
     names = table.feature_names.tolist()
     features = table.feature_metadata
     described = [*map(str, table.metadata.columns), *hints.label_columns]
-    if moved := [find_one(name, names, "exclude") for name in hints.exclude if not find(name, described)]:
+    elsewhere = [*described, *set(hints.feature_names).difference(names)]
+    if moved := [find_one(name, names, "exclude") for name in hints.exclude if not find(name, elsewhere)]:
         keep = np.delete(np.arange(len(names)), moved)
         columns = X[:, moved].toarray() if sp.issparse(X) else X[:, moved]
         metadata = table.metadata.assign(**{names[j]: columns[:, k] for k, j in enumerate(moved)})

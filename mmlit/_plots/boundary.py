@@ -117,6 +117,8 @@ def plot_boundary(model: Any, X: Matrix, y: ArrayLike, *, ax: Any = None) -> tup
     labels = column_or_1d(y)
     if model.n_features_in_ != 2:
         raise ValueError(f"The model must have 2 columns, but has {model.n_features_in_}. Try plot_effects.")
+    if parts.schema and not parts.schema.is_numeric:
+        raise ValueError("The model has a column of categories or times. Try plot_effects.")
     if not (parts.curves if parts.coef is None else parts.coef.shape[-1] == 2):
         raise ValueError("These mappings do not take the plane to a plane, so there is no picture.")
     predicted = model.predict(X)

@@ -244,7 +244,7 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
         lines = {"target": Line(model)}
         X = np.array([[model.low], [model.high]]) if X is None else np.reshape(X, (-1, 1))
     if not lines:
-        raise ValueError("model is empty, so there is no curve to plot.")
+        raise ValueError("model is empty, or has only categories, so there is no curve to plot.")
     if X is None:
         knots = np.concatenate([knots_of(line.curve) for line in lines.values()])
         values = knots if len(knots) else np.array([0.0, 1.0])
