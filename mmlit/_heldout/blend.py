@@ -130,7 +130,7 @@ def add_kernel(
     if alpha is None or len(labels) < len(training.rows):
         Z, alpha = expand(kernel, data, rng, team)
     alpha = kernel.weight * alpha.astype(float) @ outcome.calibration.mixing.T
-    return Expansion(kernel, Z, alpha), outcome
+    return Expansion(kernel, Z, alpha, is_double=True), outcome
 
 # %% ../../nbs/3_monotone/16_blend.ipynb #f3576390
 class Fit(NamedTuple):

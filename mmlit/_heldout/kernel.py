@@ -184,15 +184,17 @@ class Kernel:
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """The kernel's part of the scores, as a function of raw rows. α is large, so single precision would show."""
+    """The kernel's part of the scores, as a function of raw rows."""
 
     kernel: Kernel
     rows: sp.csr_array
     alpha: Array  # rows × outputs
+    is_double: bool = False  # α is large, so single precision, as in version 2, shows in the fifth decimal
 
     def __call__(self, X: sp.csr_array) -> Array:
         batches = (self.kernel(X[start : start + BATCH]) for start in range(0, X.shape[0], BATCH))
-        return np.vstack([gram(Z, self.rows, dtype=float) @ self.alpha for Z in batches])
+        dtype = float if self.is_double else np.float32
+        return np.vstack([np.asarray(gram(Z, self.rows, dtype=dtype), float) @ self.alpha for Z in batches])
 
     def arrays(self, n_features: int, n_outputs: int) -> dict[str, Any]:
         """Each array with the shape that it must have, which `load` checks before any loop indexes it."""
