@@ -120,6 +120,36 @@ TABLES = {
     "an unknown heading among statistics": wide(
         "Compound~m/z~Sharpness~Maximum Abundance", "{}~99.5~0.1~9", "{}"
     ),
+    "unknown headings before files": wide("peptide~score~angle", "{}~0.9~0.8", "{}.mzML.gz"),
+    "masses under another name": wide("SHARED_NAME~FEATURE_ID~RT~PEPMASS", "1{1}~{0}~1.5~99.5", "{}.d"),
+    "MZmine through R": wide("row.ID~row.m.z~row.retention.time", "{}~100.5~1.5", "{}.mzML.Peak.height"),
+    "MS-DIAL through R, without spectra": wide(
+        "Alignment.ID~Average.Rt.min.~Fill..~Dot.product~S.N.average", "{}~4.4~0.5~88~9.5", "{}"
+    ),
+    "TMT-Integrator with row numbers": wide("~Index~NumberPSM~ReferenceIntensity", "{1}~{0}~3~24.5", "{}"),
+    "Spectronaut's fragment level": wide("PG.ProteinGroups~PG.Cscore", "{}~1.5", "[1] {}.raw.PG.MS2Quantity"),
+    "Spectronaut's precursors": wide(
+        "PG.ProteinGroups~EG.PrecursorId",
+        "P~{}",
+        "[1] {}.d.EG.TotalQuantity (Settings)",
+        "[1] {}.d.EG.Qvalue",
+    ),
+    **{
+        f"Proteome Discoverer's {measure}": wide(
+            "Accession~Sum PEP Score~# AAs~calc. pI", "{}~9.5~393~6.5", measure, "# Peptides (by engine): {}"
+        )
+        for measure in (
+            "Abundances_{}",
+            "Abundances (Scaled): F1: {}",
+            "Abundances (Grouped): {}",
+            "{}: Area",
+        )
+    },
+    "MetaboLights": wide(
+        "database_identifier~chemical_formula~metabolite_identification~reliability~smallmolecule_abundance_sub",
+        "CHEBI:{1}~CH4~{0}~3~",
+        "{}",
+    ),
     "DESeq2": wide("gene~baseMean~log2FoldChange~pvalue~padj", "{}~4.5~1.5~0.1~0.2", "{}"),
 }
 
@@ -179,6 +209,8 @@ LONG = {
         repeats=3,
     ),
     "DIA-NN": long("Run~Protein.Group~Genes~PG.Quantity~Q.Value~RT", "{0}~{1}~G{4}~{2}~0.{2}{5}~{2}{5}", 2),
+    "MSstats": long("ProteinName,Charge,BioReplicate,Run,Intensity", "{1},2,{3},{3},{2}"),
+    "Skyline": long("Protein,Replicate,Precursor Mz,Area,Background", "{1},{0},9{4}.5,{2},1{2}"),
     "melted": long("who,age,what,level", "{0},6{3},{1},{2}"),
     "features first": long("gene,library,n", "{1},{0},{2}"),
 }
@@ -199,6 +231,8 @@ def test_a_long_table_is_refused_with_the_call_that_fixes_it(write, name):
 def test_the_pivot_keeps_the_label(write):
     with pytest.raises(ValueError, match=r"index=\['sample', 'y'\]"):
         read_table(write(long("sample,y,gene,value", "{0},c{3},{1},{2}")), label="y")
+    with pytest.raises(ValueError, match=r"index=\['Run', 'y'\]"):
+        read_table(write(long("Run,y,Protein,Intensity", "{3},c{3},{1},{2}")), label="y")
 
 
 @pytest.mark.parametrize(
@@ -208,6 +242,8 @@ def test_the_pivot_keeps_the_label(write):
         (long("cell,compound,a,b,y", "{0},{1},{2},1{2},{4}"), {"label": "y"}),
         (long("cell,compound,a", "{0},{1},{2}"), {"like": SimpleNamespace(feature_names_in_=["a"])}),
         (long("barcode,sample,gene,a,b", "x{2},{0},{1},{2},1{2}"), {"id_column": "barcode"}),
+        (long("run,cell,gene,area", "r,c{2},{1},{2}"), {}),
+        (long("compound,replicate,area,b", "{1},{0},{2},1{2}"), {}),
         (long("site,kind,a", "{0},{1},{2}{5}", repeats=2), {}),
     ],
 )
@@ -226,6 +262,8 @@ REFUSED = {
     "Progenesis.*several measures": ",,Normalised abundance,Raw abundance\nCompound,m/z,A,A\nf,9.5,5,6\n",
     "one sample.*'count'": "gene,count\nf,5\ng,0\n",
     "'A_count', 'A_tpm'.*several measures": wide("gene", "{}", "{}_count", "{}_tpm"),
+    "one sample.*'NPX'": "SampleID;OlinkID;LOD;NPX\nA;OID1;0.5;5\nA;OID2;0.4;7\n",
+    "one sample.*'PG.Quantity'": "R.FileName~PG.ProteinGroups~PG.Quantity~F.PeakArea\nA~f~5~1\nA~f~5~2\n",
     "mwTab.*no values": MWTAB[: MWTAB.index("MS_METABOLITE_DATA:")],
     "mwTab.*cut off": MWTAB[: MWTAB.index("h~9")],
     "line 3 has 2 fields where the header has 4": "id,a,b,c\ns1,1,2,3\ns2,4\ns3,5\ns4,6\n",

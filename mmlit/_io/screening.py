@@ -14,7 +14,7 @@ from itertools import dropwhile, permutations
 import numpy as np
 import pandas as pd
 
-from .names import FEATURE, SAMPLE, Hints, are_row_numbers, count_listed, positions, repeats
+from .names import FEATURE, FILE, SAMPLE, Hints, are_row_numbers, count_listed, positions, repeats
 from .numbers import MISSING
 from .sheet import Sheet
 from .text import fold, some
@@ -90,6 +90,9 @@ def without_statistic(heading: str) -> str:
     return re.sub(rf"^{_STATISTIC}\b|\b{_STATISTIC}$", "", key).strip() if key else heading
 
 # %% ../../nbs/source/reader/08_screening.ipynb #ca1d27a7
+_OR_ROWS = "; or, if each row is a sample, set samples='rows'"
+
+
 def _statistics(headings: dict[int, str], hints: Hints) -> set[int]:
     "Of these columns, those that name no sample. Refuses a table of one sample, or of several measures."
     stems = {j: without_statistic(name) for j, name in headings.items() if name}
@@ -97,13 +100,14 @@ def _statistics(headings: dict[int, str], hints: Hints) -> set[int]:
     between = {j for j in stems if stems[j] and min(found) < j < max(found)} if found else set()
     if len(between) < min(len(found), len(stems) - len(found) - len(between)):
         found |= between
+    files = [j for j in stems if found and FILE.match(headings[j])]
+    found |= {j for j in stems if files[1:] and max(j, min(found)) < files[0]}
     found = {j for j in found if not any(count_listed([headings[j]], hints.sample_ids))}
     is_expected = bool(hints.samples or hints.feature_names)
     if is_expected and len(headings) == 1:
         return set()
     if found and len(headings) - len(found) <= (not is_expected):
-        listed = f"one measure (out of {some(headings.values())})"
-        raise ValueError(f"{MERGE.format(listed)}; or, if each row is a sample, set samples='rows'")
+        raise ValueError(MERGE.format(f"one measure (out of {some(headings.values())})") + _OR_ROWS)
     twice = repeats([stem for stem, _ in {(stems[j], fold(headings[j])) for j in stems} if stem])
     if len(twice) > 1 and not hints.sample_ids:
         raise ValueError(f"{some(headings[j] for j in stems if stems[j] == min(twice))} show that {PICK}")
@@ -149,17 +153,23 @@ def refuse_long(sheet: Sheet, key: int | None, ids: set[int], hints: Hints) -> N
     label = positions([hints.label], names)
     numeric = sorted(set(range(len(names))) - ids - label)
     are_samples = hints.samples == "rows" or set(hints.feature_names) & set(names)
-    are_named = key is not None and sheet.kinds[:, key].any() and not repeats(sheet.column(key))
-    if are_samples or are_named or max(len(numeric), len(ids)) > _WIDEST:
+    if are_samples or max(len(numeric), len(ids)) > _WIDEST:
         return
+    words = [fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)) for name in names]
+    kinds = _SAMPLES + "|^replicate$" * any(word.endswith(" mz") for word in words), _FEATURES
+    samples, features = ({j for j in ids if re.search(rf"\b({kind})(s|id)?\b", words[j])} for kind in kinds)
+    measure = [names[j] for j in numeric if features and re.fullmatch(f"(pg )?{_VALUES}", words[j])]
+    is_single = samples and all(len(set(cells)) == 1 < n and cells[0] for cells in map(sheet.column, samples))
+    if measure and is_single and not label:
+        raise ValueError(MERGE.format(repr(measure[0])) + _OR_ROWS)
+    if key is not None and sheet.kinds[:, key].any() and not repeats(sheet.column(key)):
+        return
+    samples |= {j for j in numeric if measure and words[j] == "run"}  # which may be numbered
     codes = cache(lambda j: pd.Index(sheet.column(j) if j in ids else sheet.values[:, j]).factorize()[0])
     pairs = cache(lambda a, b: len(pd.unique(codes(a) * (n + 1) + codes(b))))
-    levels = {j: pairs(j, j) for j in sorted(ids - label) if 1 < pairs(j, j) <= n / 2}
-    words = [fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)) for name in names]
-    as_sample = {j: levels[j] * bool(re.search(rf"\b({_SAMPLES})(s|id)?\b", words[j])) for j in levels}
-    as_feature = {
-        j: levels[j] > 4 and bool(re.search(rf"\b({_FEATURES})(s|id)?\b", words[j])) for j in levels
-    }
+    levels = {j: pairs(j, j) for j in sorted((ids | samples) - label) if 1 < pairs(j, j) <= n / 2}
+    as_sample = {j: levels[j] * (j in samples) for j in levels}
+    as_feature = {j: levels[j] > 4 and j in features for j in levels}
     for a, b in sorted(permutations(levels, 2), key=lambda pair: (-as_sample[pair[0]], -as_feature[pair[1]])):
         is_headed = as_sample[a] and as_feature[b] and 4 * pairs(a, b) >= levels[a] * levels[b]
         is_crossed = levels[a] * levels[b] >= 0.9 * n > 4 and pairs(a, b) >= 0.9 * n
@@ -171,6 +181,5 @@ def refuse_long(sheet: Sheet, key: int | None, ids: set[int], hints: Hints) -> N
             method = "pivot" if pairs(a, b) == n else "pivot_table"
             raise ValueError(
                 "this is a long table, with one measurement in each row; load it with pandas, and pass "
-                f"frame.{method}({index=}, columns={names[b]!r}, values={names[value]!r}); "
-                "or, if each row is a sample, set samples='rows'"
+                f"frame.{method}({index=}, columns={names[b]!r}, values={names[value]!r}){_OR_ROWS}"
             )

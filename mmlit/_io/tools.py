@@ -95,7 +95,7 @@ _OLINK = "Panel|Assay.*|Uniprot ID|Unit|(Max|Plate)? ?LOD|[LU]LOQ|Lowest quant.*
 
 
 def _msdial(tool: Tool, rows: Rows) -> Rows:
-    top = min(matching(r"(?s).*Average\s(Rt|Mz).*", rows.texts[:200]), default=0)
+    top = min(matching(r"(?s).*Average.(Rt|Mz).*", rows.texts[:200]), default=0)
     about = {next(filter(None, row), ""): row for row in map(rows.cells, range(top))}
     cells = zip_longest(rows.cells(top), *about.values(), fillvalue="")
     names = [" ".join([*{"Average", "Stdev"}.intersection(above), name]) for name, *above in cells]
@@ -116,6 +116,8 @@ def _spectronaut(tool: Tool, rows: Rows) -> Rows:
 
 # %% ../../nbs/source/reader/04_tools.ipynb #8ffa0eca
 _FRAG = ["MaxLFQ Intensity", "Razor Intensity", "Intensity", "Razor Spectral Count", "Spectral Count"]
+_LEVELS = [r"s \(?Normalized\)?", "", r"s \(?Scaled\)?", r"s \(Grouped\)", "s"]
+_DISCOVERER = [rf"Abundance{x}(?:: | (?=F\d)|_(?!Ratio|Count|Norm|Scaled|Grouped))(.+)" for x in _LEVELS]
 _LOCAL = "(whose peak ids hold for this export only)"
 _MOTHUR = "num.?(Otus|ASVs|Phylos)"
 MERGE = "it holds one sample; join {} of each file by feature name, and read that with samples='columns'"
@@ -138,27 +140,30 @@ TOOLS = [
          features="(.*;)?(REV|CON)__.*", measures=["LFQ.intensity.(.+)"], id_columns=["Sequence", "Protein IDs"]),
     Tool("a MaxQuant table without LFQ", r"Protein(s|.IDs)\t(?=.*\tScore\t).*\t(Intensity|iBAQ)\b",
          remedy=f"drop the rows marked as reverse or contaminant. Also, {PICK}"),
-    Tool("a TMT-Integrator report", r"Index\t(.*\t)?Reference.?Intensity\t", "RefD?Int_.*",
+    Tool("a TMT-Integrator report", r"(.*\t)?Index\t(.*\t)?Reference.?Intensity\t", "RefD?Int_.*",
          last="Reference.?Intensity", id_columns=["Index"]),
     Tool("a FragPipe table", r"(.*\t)?Protein ID\t(Entry Name|Protein Description)\t(.*\t)?(?!Total |Unique |Razor )"
          r"\S+ [\w ]*(Spectral Count|Intensity)\t", measures=[rf"(?!Combined |Summarized )(\S+) {m}" for m in _FRAG],
          id_columns=["Index", "Modified Sequence", "Peptide Sequence", "Sequence", "Protein ID"]),
-    Tool("a Proteome Discoverer table", r".*\tAbundances?( \(?Normalized\)?)?:? F\d+:? ",
-         measures=[r"Abundances \(?Normalized\)?:? (F\d.*)", r"Abundance:? (F\d.*)"], id_columns=["Accession"]),
+    Tool("a Proteome Discoverer table", r".*\tAbundances?( \(?Normalized\)?)?:? F\d+:? |(?=.*\t(# |Number of )AAs\t)"
+         r".*(\tAbundance|: Area\t)", id_columns=["Accession"], measures=[*_DISCOVERER, "(.+): Area"]),
     Tool("a DIA-NN matrix", r"Protein\.Group\t.*First\.Protein\.Description\t", r"Proteotypic|Precursor\..*",
          id_columns=["Precursor.Id", "Protein.Group"]),
-    Tool("Spectronaut's pivot report", r".*\.PG\.Quantity\s", measures=[r"(.+\.PG\.Quantity)"], extract=_spectronaut,
-         id_columns=["PG.ProteinGroups", "PG.ProteinAccessions"]),
-    Tool(f"an MS-DIAL alignment {_LOCAL}", r".*\tAverage (Rt\(min\)|Mz)\t", "(Average|Stdev) .*",
-         last="(MS/MS|EI) spectrum", id_columns=["Alignment ID"], extract=_msdial),
+    Tool("Spectronaut's pivot report", r".*\.(PG\.(MS\d)?|PEP\.|EG\.Total)Quantity\s", extract=_spectronaut,
+         measures=[rf"(.+\.{m}Quantity(?: .*)?)" for m in ("EG.Total", "PEP.", "PG.", "PG.MS2", "PG.MS1")],
+         id_columns=["EG.PrecursorId", "PEP.StrippedSequence", "PG.ProteinGroups", "PG.ProteinAccessions"]),
+    Tool(f"an MS-DIAL alignment {_LOCAL}", r".*\tAverage[ .](Rt.min.|Mz)\t", last="(MS.MS|EI).spectrum",
+         columns=r"(Average|Stdev)\W.*|Fill\W+|S.N.average|.*product", id_columns=["Alignment ID"], extract=_msdial),
+    Tool("a MetaboLights table", r"database_identifier\tchemical_formula\t", "mass_to_charge|taxid|reliability",
+         last="smallmolecule_abundance_std_error_sub", id_columns=["metabolite_identification"]),
     Tool("an mwTab file", r"#METABOLOMICS WORKBENCH|MS_\w+_DATA_START|\ASamples\t.*\nFactors\t",
          id_columns=["metabolite"], extract=_mwtab),
     Tool("an Olink export", r"OlinkID\tOID\d", r"(?!OID\d).*", samples="rows", id_columns=["SampleID"], extract=_olink),
     Tool("a Progenesis table", r".*\tNormalised abundance\t(.*\t)?Raw abundance\s", remedy=PICK),
     Tool("an XCMS peak table", r"(.*\t)?mzmin\tmzmax\t.*\tnpeaks\t", remedy="keep the peaks' names and the columns of "
          "the samples, but not the counts of peaks by group, and read that with samples='columns'"),
-    Tool(f"an MZmine table {_LOCAL}", r".*\t(row m/z\t|datafile:)|row m/z\trow ", "row .*", id_columns=["row ID", "id"],
-         measures=["(.+ Peak area)", "(.+ Peak height)", "datafile:([^:]+):area", "datafile:([^:]+):height"]),
+    Tool(f"an MZmine table {_LOCAL}", r"(.*\t)?row.m.z\t|.*\tdatafile:", r"row\W.*", id_columns=["row ID", "id"],
+         measures=["(.+Peak.area)", "(.+Peak.height)", "datafile:([^:]+):area", "datafile:([^:]+):height"]),
     Tool("Bracken's combined table", r"name\ttaxonomy_id\ttaxonomy_lvl\t.*_num\t", measures=["(.+)_num"]),
     Tool("a HUMAnN table", r"# (Gene Family|Pathway)\b.*\t", features=r"(UNMAPPED|UNINTEGRATED|UNGROUPED)(\|.*)?"),
     Tool("PLINK's .raw file", r"FID\tIID\tPAT\tMAT\t", "FID|PAT|MAT|SEX|PHENOTYPE", samples="rows", id_columns=["IID"]),
