@@ -47,9 +47,9 @@ def log_sizes(terms: sp.csr_array, means: Array) -> Array:
     return np.log(found[known] / expected[known])
 
 
-def some_rows(X: sp.csr_array) -> sp.csr_array:
-    """Evenly spaced rows that hold about MOST_VALUES values, but no fewer than 25 where there are as many."""
-    step = min(X.shape[0] // 25, X.nnz // MOST_VALUES)
+def some_rows(X: sp.csr_array, n_values: int = MOST_VALUES) -> sp.csr_array:
+    """Evenly spaced rows that hold about this many values, but no fewer than 25 where there are as many."""
+    step = min(X.shape[0] // 25, X.nnz // n_values)
     return X[np.arange(0, X.shape[0], step)] if step > 1 else X
 
 

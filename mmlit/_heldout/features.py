@@ -17,6 +17,7 @@ import scipy.sparse as sp
 
 from .._core.jit import loop
 from .._core.rows import Array, index_arrays, map_values, select_entries, split_gaps
+from .._core.scale import some_rows
 from .._core.schema import Schema
 from .._core.team import ALONE, Team
 from .covariates import Blocks, WeightedBlocks
@@ -209,7 +210,7 @@ class FeatureMap:
         self.dtype = dtype
         self.weight = weight
         self.schema = schema = schema or Schema.plain(X.shape[1])
-        self.X = X
+        self.sample = some_rows(X, 2**20)  # to keep all would add half to the fit's memory
         X, places = split_gaps(X if schema.varies is None else select_entries(X, schema.varies[X.indices]))
         self.where = family.locate(X, dtype)
         self.indicators = schema.indicators(X)

@@ -76,8 +76,8 @@ class Tuned:
     scores: Array | None  # outputs × the held-out pairs of the target's loss, before calibration
     outcome: Outcome
     target: Target  # with its curve
-    rows: sp.csr_array  # those of the folds, as the curves see them
-    Z: sp.csr_array  # and their features
+    rows: sp.csr_array  # those of the folds, or a sample of them, as the curves see them
+    Z: sp.csr_array  # the features of the folds' rows
 
 # %% ../../nbs/3_monotone/11_fitting.ipynb #c11e004d
 def curve_groups(options: SearchOptions, schema: Schema, Xs: Sequence[sp.csr_array]) -> Array | None:
@@ -177,7 +177,16 @@ def conclude(task: TaskLoss, shape: Array, theta: Array, result: HeldOut | None)
     outcome = target.loss(task.labels, task.folds).outcome(scores)
     Z = map_values(lambda _: weighted.z, task.map.whole)
     return Tuned(
-        features, np.sqrt(weighted.z_variance), settings, prior, start, scores, outcome, target, task.map.X, Z
+        features,
+        np.sqrt(weighted.z_variance),
+        settings,
+        prior,
+        start,
+        scores,
+        outcome,
+        target,
+        task.map.sample,
+        Z,
     )
 
 
