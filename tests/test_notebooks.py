@@ -40,11 +40,11 @@ def faults_in_outputs(cells):
 @each_notebook
 def test_notebook_runs_alone(path, tmp_path):
     failure = run_notebook(path, tmp_path)
+    if failure and (extra := MISSING_EXTRA.search(failure)):
+        pytest.skip(f"needs the optional package {extra[1]}")
     if failure and not HAS_BENCHMARKS and any(map(path.match, RESULTS_PAGES)):
         assert "ImportError: This notebook needs a checkout" in failure
         return
-    if failure and (extra := MISSING_EXTRA.search(failure)):
-        pytest.skip(f"needs the optional package {extra[1]}")
     if failure:
         pytest.fail(f"{path.relative_to(ROOT)}: {failure}", pytrace=False)
 
