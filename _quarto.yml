@@ -37,7 +37,7 @@ website:
       style: docked
       contents:
         - tutorials/04_explorers.ipynb
-        - tutorials/16_own_explorers.ipynb
+        - tutorials/18_explore.ipynb
         - section: How they are made
           contents: source/explore/*.ipynb
     - id: tutorials

@@ -409,7 +409,7 @@ def test_bad_input_is_named(arguments, error, message):
 
 def test_the_anndata_tutorial_labels_the_known_types():
     pytest.importorskip("anndata")
-    notebook = json.loads((Path(__file__).parents[1] / "nbs/tutorials/10_anndata.ipynb").read_text("utf-8"))
+    notebook = json.loads((Path(__file__).parents[1] / "nbs/tutorials/12_anndata.ipynb").read_text("utf-8"))
     names = {}
     exec(
         "\n".join("".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"), names

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 import mmlit
 from mmlit import ConvexMappingSVC, GreedyMappingSVC, KernelMixtureSVC, MonotoneSVC, MonotoneSVR
 from mmlit._estimators import explanation
-from mmlit._heldout import shapley
+from mmlit._inspection import shapley
 from mmlit.plot import plot_effects, plot_explanation, plot_features
 
 

@@ -13,7 +13,11 @@ import mmlit
 LAYERS = [
     ["_core"],
     ["_svm", "_mappings"],
-    ["_solvers", "_heldout"],
+    ["_folds"],
+    ["_features", "_outcomes"],
+    ["_solvers", "_search"],
+    ["_kernel"],
+    ["_inspection"],
     ["_dask"],
     ["_io", "_estimators"],
     ["_saving"],
@@ -76,7 +80,7 @@ def faults(root):
 
 def test_imports_follow_the_layers():
     root = Path(mmlit.__file__).parent
-    assert "mmlit._heldout.fitting" in import_graph(root)["mmlit._estimators.heldout"]
+    assert "mmlit._search.tuning" in import_graph(root)["mmlit._estimators.heldout"]
     assert faults(root) == []
 
 

@@ -26,7 +26,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mmlit import MonotoneSVC, MonotoneSVR, MultiTaskSVC, Powers, Ramps, load, save
 from mmlit._bench.data import load_set
-from mmlit._heldout import gradient
+from mmlit._search import gradient
 from mmlit._svm import lanes
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mmlit._bench import comparison, pairs, store
+from mmlit._bench import comparison, corel, store
 from mmlit._bench.baselines import RIVALS
 from mmlit._bench.data import FIELDS, available_sets, load_set
 from mmlit._bench.protocol import METHODS
@@ -54,7 +54,7 @@ def test_a_benchmark_record_is_reproduced(name, data, split, method):
 
 @pytest.mark.parametrize("method", ["RBF", "Convex", "MonotoneSVC"])
 def test_an_experiment_record_is_reproduced(method):
-    errors = pairs.measure("digits", 0, method)["errors"]
+    errors = corel.measure("digits", 0, method)["errors"]
     record = stored("pairs", data="digits", repetition=0, method=method)
     assert errors == pytest.approx(record["errors"], abs=1e-3), STALE
 
@@ -104,6 +104,6 @@ def test_the_error_of_a_regression_is_100_for_the_mean(tmp_path, monkeypatch):
 def test_every_method_has_met_every_split():
     counts = store.load("comparison").groupby(["data", "method"]).size().unstack().reindex(list(FIELDS))
     assert counts[list(comparison.KERNELS)].eq(counts["rival"], axis=0).all(axis=None), STALE
-    for data, repetitions in pairs.REPETITIONS.items():
+    for data, repetitions in corel.REPETITIONS.items():
         methods = METHODS if data.startswith("corel") else METHODS[:-2]
-        assert len(pairs.errors(data)) == repetitions * len(methods), STALE
+        assert len(corel.errors(data)) == repetitions * len(methods), STALE

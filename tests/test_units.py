@@ -11,9 +11,9 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 from mmlit import MonotoneSVC, MonotoneSVR
 from mmlit._core.rows import as_csr
 from mmlit._core.training import TrainingSet
-from mmlit._core.units import find_units
 from mmlit._estimators.options import split_plan
-from mmlit._heldout.folds import Plan, make_folds
+from mmlit._folds.folds import Plan, make_folds
+from mmlit._folds.units import find_units
 
 
 def design(seed):

@@ -28,12 +28,12 @@ from tqdm import tqdm
 from .arguments import READER, as_flags, make_parser
 from .._core.frames import CATEGORY, MEASUREMENT
 from .._core.progress import shows_progress
-from .._core.units import dealt_splits, find_units
 from .._core.warn import warn
 from .._estimators.monotone import MonotoneSVC
 from .._estimators.regressor import MonotoneSVR
 from .._evaluation.evaluate import evaluate
 from .._evaluation.folds import TooFewSamples, comparable_rows
+from .._folds.units import dealt_splits, find_units
 from .._io.align import align
 from .._io.labels import metadata_columns
 from .._io.names import find_one, fold

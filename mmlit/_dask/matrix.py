@@ -26,8 +26,8 @@ from .._core.training import TrainingSet, differing_columns, merge_rows, row_key
 from .._core.warn import warn
 from .blocks import check_dask_array, each, fetch, has_cluster, keep, renumbered, row_blocks, total
 from .operators import BlockBasis, BlockDesign, Selection
-from .._heldout.features import Features
-from .._heldout.folds import stratified_sample
+from .._features.features import Features
+from .._folds.folds import stratified_sample
 from .._mappings.mappings import Mappings
 
 # %% ../../nbs/source/dask/matrix.ipynb #b5dac3ba

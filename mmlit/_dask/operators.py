@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from .._core.rows import Array
 from .blocks import each, fetch, keep, renumbered, total
-from .._heldout.features import Features
+from .._features.features import Features
 from .._mappings.basis import Basis
 from .._mappings.mappings import Mappings
 from .._svm.lanes import SparseDesign, as_block

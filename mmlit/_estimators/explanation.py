@@ -19,8 +19,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.checks import check_count, unwrapped
 from .._core.rows import Array, Matrix
-from .._heldout.importance import centred, importance, interaction_indices, sample_rows, stored_features
-from .._heldout.shapley import shapley_values
+from mmlit._inspection.importance import (
+    centred,
+    importance,
+    interaction_indices,
+    sample_rows,
+    stored_features,
+)
+from .._inspection.shapley import shapley_values
 
 # %% ../../nbs/source/estimators/explanation.ipynb #21da8eb7
 def players_of(model: Any) -> tuple[Array, Array]:

@@ -46,16 +46,16 @@ from mmlit._estimators.options import (
     is_learned,
     split_plan,
 )
-from .._heldout.blend import blended
-from .._heldout.features import RANKS, at_depth
-from .._heldout.fitting import SearchOptions, TaskData, Tuned, tune
-from .._heldout.folds import Folds, Plan, final_folds, make_folds
-from .._heldout.kernel import Kernel
-from .._heldout.search import PRIORS
-from .._heldout.shapes import N_RAMPS
-from .._heldout.target import Outcome, Target
-from .._heldout.wild import flattened_columns
+from .._features.features import RANKS, at_depth
+from .._features.shapes import N_RAMPS
+from .._features.wild import flattened_columns
+from .._folds.folds import Folds, Plan, final_folds, make_folds
+from .._kernel.blend import blended
+from .._kernel.kernel import Kernel
 from .._mappings.mappings import Ramps
+from .._outcomes.target import Outcome, Target
+from .._search.search import PRIORS
+from .._search.tuning import SearchOptions, TaskData, Tuned, tune
 from .._svm.lanes import LANES
 
 # %% ../../nbs/source/estimators/heldout.ipynb #874bca6d

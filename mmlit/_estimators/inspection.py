@@ -24,8 +24,8 @@ from .base import MappingEstimator, Parts
 from .explanation import kernel_strengths
 from .multitask import MultiTaskSVC
 from .options import has_common_curve, in_column_order
-from .._heldout.features import at_depth
-from .._heldout.importance import centred
+from .._features.features import at_depth
+from .._inspection.importance import centred
 
 # %% ../../nbs/source/estimators/inspection.ipynb #ed753e5a
 class Unwrapped(NamedTuple):

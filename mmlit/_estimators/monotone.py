@@ -19,10 +19,10 @@ from .._core.warn import warn
 from .base import MappingClassifier, lazy_on_dask
 from .heldout import MonotoneModel
 from .options import fixed_settings, fold_complaint
-from .._heldout.fitting import TaskData, Tuned
-from .._heldout.folds import Folds
-from .._heldout.novelty import Novelty
-from .._heldout.target import Classes, Outcome
+from .._folds.folds import Folds
+from .._inspection.novelty import Novelty
+from .._outcomes.target import Classes, Outcome
+from .._search.tuning import TaskData, Tuned
 
 # %% ../../nbs/source/estimators/monotone.ipynb #888349fd
 MOST_DROPPED_OFFSET = 1.5  # in logits: a frozen copy has a temperature, but no offsets

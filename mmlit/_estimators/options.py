@@ -17,12 +17,12 @@ import pandas as pd
 from .._core.checks import number_labels
 from .._core.rows import LARGEST_VALUE, Array
 from .._core.training import TrainingSet
-from .._core.units import Split, given_splits, units_of
-from .._heldout.features import Curve
-from .._heldout.folds import MOST_FOLDS, Folds, Plan, default_plan
-from .._heldout.kernel import Kernel
-from .._heldout.target import CrossEntropy
+from .._features.features import Curve
+from .._folds.folds import MOST_FOLDS, Folds, Plan, default_plan
+from .._folds.units import Split, given_splits, units_of
+from .._kernel.kernel import Kernel
 from .._mappings.curves import PowerSum
+from .._outcomes.target import CrossEntropy
 
 # %% ../../nbs/source/estimators/options.ipynb #73442b57
 RANGES = {

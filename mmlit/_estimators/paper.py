@@ -25,7 +25,7 @@ from .._core.training import TrainingSet
 from .._core.warn import warn
 from .base import MappingClassifier, Parts
 from .options import is_learned
-from .._heldout.folds import Plan, make_folds
+from .._folds.folds import Plan, make_folds
 from .._mappings.custom import as_mappings
 from .._mappings.mappings import Mappings
 from .._solvers.path import FoldTask, best_C, splits_of

@@ -21,11 +21,11 @@ from .._core.training import TrainingSet
 from .._core.warn import warn
 from .base import lazy_on_dask
 from .heldout import MonotoneModel
-from .._heldout.fitting import TaskData, Tuned
-from .._heldout.regression import Numbers
-from .._heldout.target import Outcome
-from .._heldout.target_curve import TargetCurve
-from .._heldout.wild import wild_targets
+from .._features.wild import wild_targets
+from .._outcomes.regression import Numbers
+from .._outcomes.target import Outcome
+from .._outcomes.target_curve import TargetCurve
+from .._search.tuning import TaskData, Tuned
 
 # %% ../../nbs/source/estimators/regressor.ipynb #e1621e7c
 class MonotoneSVR(RegressorMixin, MonotoneModel):

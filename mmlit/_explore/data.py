@@ -23,9 +23,9 @@ from sklearn.preprocessing import StandardScaler
 from .._core.checks import check_count, check_labels, check_matrix
 from .._core.rows import Array, Matrix, like_input
 from .._core.training import TrainingSet
-from .._core.units import dealt_splits, find_units
 from .._estimators.greedy import GreedyMappingSVC
 from .._estimators.inspection import checked
+from .._folds.units import dealt_splits, find_units
 from .._mappings.curves import signed_power
 from .._mappings.mappings import Ramps
 from .._plots.common import AxisScale

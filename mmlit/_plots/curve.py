@@ -22,8 +22,8 @@ from .._core.warn import warn
 from .._estimators.base import Parts
 from .._estimators.inspection import Unwrapped, before_curve, curve_names, find, values_of
 from .._estimators.options import has_common_curve
-from .._heldout.target_curve import TargetCurve
 from .._mappings.curves import PiecewiseLinear, signed_power
+from .._outcomes.target_curve import TargetCurve
 from .common import COLOURS, PALE, AxisScale, axes, colour, plain, shortened
 
 # %% ../../nbs/source/plots/curve.ipynb #feace164

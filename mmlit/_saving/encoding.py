@@ -25,13 +25,13 @@ from .._estimators.greedy import GreedyMappingSVC
 from .._estimators.monotone import MonotoneSVC
 from .._estimators.multitask import MultiTaskSVC
 from .._estimators.regressor import MonotoneSVR
-from .._heldout.calibration import Calibration
-from .._heldout.features import Features
-from .._heldout.kernel import Expansion, Kernel
-from .._heldout.novelty import Clouds, Novelty
-from .._heldout.target_curve import TargetCurve
+from .._features.features import Features
+from .._inspection.novelty import Clouds, Novelty
+from .._kernel.kernel import Expansion, Kernel
 from .._mappings.curves import PiecewiseLinear, PowerSum
 from .._mappings.mappings import Powers, Ramps
+from .._outcomes.calibration import Calibration
+from .._outcomes.target_curve import TargetCurve
 
 # %% ../../nbs/source/saving/encoding.ipynb #c49b98ea
 MODELS: dict[str, Any] = {
