@@ -19,6 +19,8 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch, check_random_state, check_scalar
 
+from ._core.checks import check_choice
+
 # %% ../nbs/experiments/05_datasets.ipynb #7746d7e4
 def load_spambase(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
     """Load Spambase: 4,601 e-mails by 57 features, with target 1 for spam.
@@ -38,8 +40,8 @@ def load_spambase(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
     folder = files("mmlit") / "data"
     with (folder / "spambase.csv.gz").open("rb") as file:
         table = pd.read_csv(file, compression="gzip")
-    target = (table.pop("type") == "spam").astype(int).rename("spam")
-    X, y = table.astype(float), target
+    y = (table.pop("type") == "spam").astype(int).rename("spam")
+    X = table.astype(float)
     if not as_frame:
         X, y = X.to_numpy(copy=True), y.to_numpy(copy=True)
     if return_X_y:
@@ -65,12 +67,6 @@ _CURVES: dict[str, tuple[_Curve, _Curve]] = {  # name: (T, its inverse)
 }
 
 
-def _curve_and_inverse(distortion: str) -> tuple[_Curve, _Curve]:
-    if distortion not in _CURVES:
-        raise ValueError(f"distortion must be one of {list(_CURVES)}, got {distortion!r}.")
-    return _CURVES[distortion]
-
-
 def true_curve(distortion: str = "exponential") -> Callable[[ArrayLike], np.ndarray]:
     """The curve that makes the data of `make_distorted` linearly separable.
 
@@ -84,7 +80,7 @@ def true_curve(distortion: str = "exponential") -> Callable[[ArrayLike], np.ndar
     callable
         An increasing, elementwise function from [0, 1] onto [0, 1].
     """
-    return _curve_and_inverse(distortion)[0]
+    return check_choice("distortion", distortion, _CURVES)[0]
 
 # %% ../nbs/experiments/05_datasets.ipynb #0afd6fb3
 def make_distorted(
@@ -117,7 +113,7 @@ def make_distorted(
     y : ndarray of shape (n_samples,)
         0 or 1, balanced before any flips.
     """
-    _, distort = _curve_and_inverse(distortion)
+    _, distort = check_choice("distortion", distortion, _CURVES)
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     if np.shape(band) != (2,) or not 0 <= band[0] < band[1] <= 1:
         raise ValueError(f"band must be (low, high) with 0 <= low < high <= 1, got {band!r}.")

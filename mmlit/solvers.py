@@ -23,7 +23,7 @@ from mmlit._core.checks import (
 from ._core.training import TrainingSet
 from ._estimators.multitask import in_task, per_task
 from ._mappings.custom import as_mappings
-from ._solvers.problem import Problem, one_vs_rest
+from ._solvers.problem import Problem, Solution, one_vs_rest
 
 # %% ../nbs/source/estimators/solvers.ipynb #68ed4b04
 # ruff: noqa: F401
@@ -33,7 +33,6 @@ from ._solvers.greedy import solve_alternating
 from ._solvers.greedy_descent import solve_greedy
 from ._solvers.kernel_mixture import solve_kernel_mixture
 from ._solvers.lowrank import solve_lowrank
-from ._solvers.problem import Solution
 from ._solvers.sdp import Program, compact_sdp, printed_sdp, solve_sdp
 
 # %% ../nbs/source/estimators/solvers.ipynb #fad9eda3

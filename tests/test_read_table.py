@@ -147,7 +147,7 @@ def test_options_settle_what_the_file_cannot(write):
     assert read_table(path, decimal=",").X.ravel().tolist() == [1234, 5]
     path = write("id,a,b\ns1,,1\ns2,5,2\n")
     assert read_table(path, missing="zero").X.tolist() == [[0, 1], [5, 2]]
-    assert np.isnan(read_table(path, missing="nan").X[0, 0])
+    assert np.isnan(read_table(path, missing="keep").X[0, 0])
     path = write("id,ген\ns1,1\ns2,5\n".encode("cp1251"))
     assert read_table(path, encoding="cp1251").feature_names.tolist() == ["ген"]
     path = write("7,3\n1,2\n5,4\n")

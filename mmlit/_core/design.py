@@ -89,11 +89,6 @@ def _squares(Z: Rows, out: Array) -> Array:
                     total += _feature(Z.table, segment, fraction, k) ** 2
         out[i] = total
     return out
-    for p in range(Z.indptr[i], Z.indptr[i + 1]):
-        segment, fraction, _ = _locate(Z, p)
-        for k in range(np.uint64(Z.table.shape[1])):
-            total += _feature(Z.table, segment, fraction, k) ** 2
-    return total
 
 # %% ../../nbs/2_faster/08_design.ipynb #3125b4aa
 @loop

@@ -178,7 +178,7 @@ def _name_features(table: Table) -> Table:
     return replace(table, X=X, feature_names=names, feature_metadata=features, notes=notes)
 
 # %% ../../nbs/source/reader/13_read.ipynb #d761f3a0
-_CHOICES = dict(samples=("rows", "columns"), decimal=(".", ","), missing=("error", "keep", "zero", "nan"))
+_CHOICES = dict(samples=("rows", "columns"), decimal=(".", ","), missing=("error", "keep", "zero"))
 
 
 def _check_options(options: dict[str, Any], label: Any, label_file: Any, label_id: str | None) -> None:
@@ -254,7 +254,7 @@ def read_table(
     exclude, include : str or list of str
         Numeric columns that are metadata, and columns that are features although they look like ids.
     missing : {"error", "keep", "zero"}
-        What an empty or NA value becomes. "keep" keeps it as NaN; "nan" is another name for that.
+        What an empty or NA value becomes. "keep" keeps it as NaN.
     like : fitted estimator or Table, optional
         Its feature names show which way round this file is.
     header : int or False, optional

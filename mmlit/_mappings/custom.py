@@ -36,13 +36,10 @@ def fit_transformer(transformer: Any, X: Matrix, labels: Array, weight: Array) -
 def is_elementwise(function: Callable[[Matrix], Matrix], probe: Array) -> bool:
     """Test on the dense matrix `probe` whether `function` treats every value alone and alike."""
     some = np.random.default_rng(0).permutation(probe.size)[: max(1, probe.size // 2)]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         try:
-            whole, apart = (
-                np.asarray(function(probe.copy())),
-                np.asarray(function(probe.reshape(-1, 1)[some])),
-            )
+            whole = np.asarray(function(probe.copy()))
+            apart = np.asarray(function(probe.reshape(-1, 1)[some]))
             same_shapes = whole.shape == probe.shape and apart.shape == (len(some), 1)
             return same_shapes and np.allclose(whole.ravel()[some], apart.ravel(), 1e-10, 0, equal_nan=True)
         except Exception:  # whatever it raised, it needs the real columns

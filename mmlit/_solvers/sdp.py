@@ -8,6 +8,7 @@ __all__ = ['MEMORY_LIMIT', 'FLOAT_BYTES', 'CONE_COPIES', 'DATA_COPIES', 'CONE_OV
 
 # %% ../../nbs/1_paper/07_sdp.ipynb #41d21d0a
 import warnings
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -150,12 +151,9 @@ def solve_sdp(
     program = compact_sdp(problem)
     record = Record(tol, 2, callback)  # so that its one iteration does not count as reaching max_iter
     unsolved = program.problem()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the certificate says how inaccurate the answer is
-        try:
-            unsolved.solve("CLARABEL", max_iter=min(max_iter, MAX_SOLVER_STEPS), accept_unknown=True)
-        except cp.SolverError:
-            pass
+    # The certificate says how inaccurate the answer is.
+    with warnings.catch_warnings(action="ignore"), suppress(cp.SolverError):
+        unsolved.solve("CLARABEL", max_iter=min(max_iter, MAX_SOLVER_STEPS), accept_unknown=True)
     weights = [np.zeros(W.shape) if W.value is None else W.value for W in program.variables["W"]]
     alphas = [
         np.zeros(c.shape) if c.dual_value is None else c.dual_value

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.design import Design
 from .._core.jit import jit
 from .._core.rows import Array
 
@@ -35,9 +34,6 @@ class SVMFit:
     offset: float  # the score of the design's centre, which moves less than the bias when the features change
     converged: bool = False
     newton: bool = False  # whether Newton's method had to take over
-
-    def bias(self, Z: Design) -> float:
-        return float(self.offset - Z.moments.mean @ self.w)
 
     def value(self, dual: Dual) -> float:
         """The dual objective. The last term corrects, to first order, for a slight imbalance in α."""
