@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['FEWEST_ROWS', 'MOST_ROWS', 'MOST_VALUES', 'FAIRNESS', 'SHAPES', 'N_FOLDS', 'REPEATS', 'DECADES', 'Data', 'filled',
-           'stratified_order', 'own_data', 'prepare', 'interval', 'shaped', 'shape_of', 'fit_fixed', 'fold_errors',
-           'with_fair_C', 'assess']
+           'stratified_order', 'own_data', 'prepare', 'shaped', 'shape_of', 'fit_fixed', 'fold_errors', 'with_fair_C',
+           'assess']
 
 # %% ../../nbs/source/explore/data.ipynb #faa97e97
 import warnings
@@ -18,6 +18,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
 from .._core.checks import check_count, check_labels, check_matrix
@@ -70,10 +71,9 @@ class Data(NamedTuple):
 # %% ../../nbs/source/explore/data.ipynb #02cc186f
 def filled(probe: GreedyMappingSVC, train: sp.csr_array, X: Matrix) -> Matrix:
     """`X` with the medians of `train` for its missing values. `probe` knows which columns to expect."""
-    Z = check_matrix(probe, X, reset=False, gaps=True).copy()
-    missing = np.isnan(Z.data)
-    columns, which = np.unique(Z.indices[missing], return_inverse=True)
-    Z.data[missing] = pd.DataFrame(train[:, columns].toarray()).median().fillna(0).to_numpy()[which]
+    Z = check_matrix(probe, X, reset=False, gaps=True)
+    if np.isnan(Z.data).any():
+        Z = SimpleImputer(strategy="median", keep_empty_features=True).fit(train).transform(Z)
     return like_input(Z, X)
 
 # %% ../../nbs/source/explore/data.ipynb #b1fa843c
@@ -127,12 +127,6 @@ def prepare(X: Matrix | None, y: ArrayLike | None, max_rows: int | None, **probl
     valid = make_distorted(1000, random_state=1, **problem)
     note = "The paper's synthetic problem: 200 points to train and 1,000 to validate."
     return Data(*train, *valid, None, note, partial(filled, GreedyMappingSVC(), checked(train[0])))
-
-# %% ../../nbs/source/explore/data.ipynb #7475d5b6
-def interval(error: Any, n: int) -> Array:
-    a = 1.96**2 / n
-    half = np.sqrt(a * error * (1 - error) + a**2 / 4)
-    return np.clip([error + a / 2 - half, error + a / 2 + half], 0, None) / (1 + a)
 
 # %% ../../nbs/source/explore/data.ipynb #e8df1d18
 SHAPES = {"log": 0.0, "square root": 0.5, "identity": 1.0, "square": 2.0, "fourth power": 4.0}

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['DEFAULT_C', 'SIGNIFICANCE', 'STOPPED_SHORT', 'WRAP', 'DIM', 'ROW', 'c_controls', 'button', 'accepted',
-           'with_text_box', 'validates', 'caveats', 'readout_html', 'detached', 'Explorer']
+           'with_text_box', 'validates', 'caveats', 'interval', 'readout_html', 'detached', 'Explorer']
 
 # %% ../../nbs/source/explore/explorer.ipynb #5bd7fe0b
 import math
@@ -21,12 +21,12 @@ from typing import Any, Self
 import ipywidgets as widgets
 import numpy as np
 from IPython.display import HTML
-from scipy.stats import binom
+from scipy.stats import binom, binomtest
 from sklearn.exceptions import ConvergenceWarning
 
 from .._core.checks import check_choice, check_positive
 from .._core.rows import Array, Matrix
-from .data import Data, interval
+from .data import Data
 from .panels import Panel
 from .static import Tour, static_html
 
@@ -116,6 +116,10 @@ def caveats(numbers: dict[str, float], y_valid: Array, before: float, caught: li
 WRAP = "display: flex; flex-wrap: wrap; gap: 0.2em 1.6em"
 DIM = """<style class="mmlit-stale">:is(.mmlit-explorer, .mmlit-static):has(:not([hidden]) > .mmlit-stale)
 :is(img, .mmlit-numbers) { opacity: 0.25 }</style>"""
+
+
+def interval(error: float, n: int) -> tuple[float, float]:
+    return binomtest(round(error * n), n).proportion_ci(method="wilson")
 
 
 def readout_html(panels: Sequence[Panel], numbers: dict[str, float], message: str, data: Data) -> str:

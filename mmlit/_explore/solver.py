@@ -23,10 +23,9 @@ from .._core.checks import check_choice
 from .._core.rows import Array, Matrix
 from .data import Data, assess, fit_fixed, prepare
 from .explorer import DEFAULT_C, Explorer, accepted, c_controls
-from .panels import CURVE, GREY, Panel, draw_decision, paint_backdrop
+from .panels import CURVE, GREY, Panel, draw_decision, paint_curves
 from .static import Tour
 from .._mappings.curves import ramp_curve
-from .._plots.curve import draw_curve
 from .._plots.fit import draw_history, draw_matrix
 from .._solvers.certificate import leading_mixture
 
@@ -62,11 +61,12 @@ def curve_weights(mixture: Array) -> Array:
 
 # %% ../../nbs/source/explore/solver.ipynb #05660564
 def paint_trail(ax: Axes, data: Data, run: Any, k: int) -> None:
-    scale = paint_backdrop(ax, data)
+    curves: list[Any] = []
     for earlier in sorted({*stops(k, 15), k}):
         curve = ramp_curve(run.mappings_.knots_, curve_weights(mixture_at(run, earlier)))
         faint = {"linewidth": 0.8, "alpha": 0.35, "marker": ""} if earlier < k else {}
-        draw_curve(ax, curve, scale, color=CURVE, **faint)
+        curves.append((curve, {"color": CURVE, **faint}))
+    paint_curves(ax, data, curves)
 
 
 def paint_matrix(ax: Axes, M: Array) -> None:

@@ -54,18 +54,28 @@ def draw_regions(ax: Axes, model: Any, grid: Array, scores: Array) -> None:
             ax.contour(x, y, lead, [0], colors="black", linewidths=1.2)
 
 
-def draw_points(ax: Axes, points: Array, y: Array, classes: Array, wrong: Array | None = None) -> None:
+def draw_points(
+    ax: Axes, model: Any, points: Array, y: Array, predicted: Array, prefix: str = "", suffix: str = ""
+) -> None:
+    """Draw the rows and name the axes. `prefix` goes before each class, and `suffix` after each column."""
+    columns = getattr(model, "feature_names_in_", ("first column", "second column"))
+    ax.set(**{f"{axis}label": plain(name, 40) + suffix for axis, name in zip("xy", columns, strict=False)})
+    if not is_classifier(model):
+        ax.scatter(points[:, 0], points[:, 1], c=y, s=12)
+        return
     size = 4.0 if len(points) <= 500 else 2.0
-    for k, label in enumerate(classes):
+    for k, label in enumerate(model.classes_):
         style: dict[str, Any] = {"color": colour(k), "ms": size, "mew": 0, "alpha": 0.85}
-        ax.plot(*points[y == label].T, MARKERS[k % len(MARKERS)], label=plain(label), **style)
-    if wrong is not None and wrong.any():
+        ax.plot(*points[y == label].T, MARKERS[k % len(MARKERS)], label=plain(f"{prefix}{label}"), **style)
+    if (wrong := predicted != y).any():
         ax.plot(*points[wrong].T, "o", color="black", mfc="none", ms=size + 3.5, mew=0.7, label="wrong")
 
 # %% ../../nbs/source/plots/boundary.ipynb #8683df48
-def draw_raw(ax: Axes, model: Any, points: Array) -> None:
+def draw_raw(ax: Axes, model: Any, X: Matrix, y: Array, prefix: str = "") -> None:
+    points = checked(X, allow_nan=True).toarray()
     grid = plane(ax, points)
     draw_regions(ax, model, grid, scores_on(model, grid))
+    draw_points(ax, model, points, y, model.predict(X), prefix)
 
 
 def through_curves(parts: Parts, points: Array) -> Array:
@@ -76,20 +86,19 @@ def through_curves(parts: Parts, points: Array) -> Array:
     return np.column_stack(mapped).reshape(points.shape)
 
 
-def draw_mapped(ax: Axes, model: Any, X: Matrix) -> Array:
-    """Draw the regions in the mapped plane, and return the mapped points."""
+def draw_mapped(ax: Axes, model: Any, X: Matrix, y: Array, prefix: str = "") -> None:
     parts = model._parts()
     if parts.coef is not None and not parts.kernel_weight:
         mapped = checked(model.transform(X)).toarray()
         grid = plane(ax, mapped)
         draw_regions(ax, model, grid, grid @ np.atleast_2d(parts.coef).T + model.intercept_)
-        return mapped
-    points = checked(X, allow_nan=True).toarray()
-    mapped = through_curves(parts, points)
-    plane(ax, mapped)
-    grid = np.stack(np.meshgrid(*(AxisScale.of(column).grid(100) for column in points.T)), axis=-1)
-    draw_regions(ax, model, through_curves(parts, grid), scores_on(model, grid))
-    return mapped
+    else:
+        points = checked(X, allow_nan=True).toarray()
+        mapped = through_curves(parts, points)
+        plane(ax, mapped)
+        grid = np.stack(np.meshgrid(*(AxisScale.of(column).grid(100) for column in points.T)), axis=-1)
+        draw_regions(ax, model, through_curves(parts, grid), scores_on(model, grid))
+    draw_points(ax, model, mapped, y, model.predict(X), prefix, ", mapped")
 
 # %% ../../nbs/source/plots/boundary.ipynb #69f56274
 def plot_boundary(model: Any, X: Matrix, y: ArrayLike, *, ax: Any = None) -> tuple[Axes, Axes]:
@@ -127,22 +136,14 @@ def plot_boundary(model: Any, X: Matrix, y: ArrayLike, *, ax: Any = None) -> tup
     if is_classifier(model) and (unknown := set(labels.tolist()) - set(model.classes_.tolist())):
         raise ValueError(f"y holds {unknown.pop()!r}, which is not among the classes {model.classes_}.")
     before, after = axes(ax, 2, (8, 3.9))
-    points = checked(X, allow_nan=True).toarray()
-    draw_raw(before, model, points)
-    for panel, shown in ((before, points), (after, draw_mapped(after, model, X))):
-        if is_classifier(model):
-            draw_points(panel, shown, labels, model.classes_, predicted != labels)
-        else:
-            dots = panel.scatter(shown[:, 0], shown[:, 1], c=labels, s=12)
+    draw_raw(before, model, X, labels)
+    draw_mapped(after, model, X, labels)
     if is_classifier(model):
         before.legend(
             loc="lower left", fontsize="small", handletextpad=0.1, ncols=1 + len(model.classes_) // 7
         )
     else:
-        after.figure.colorbar(dots, ax=after, label="target")
-    columns = getattr(model, "feature_names_in_", ("first column", "second column"))
-    first, second = (plain(name, 40) for name in columns)
-    before.set(title="Raw values", xlabel=first, ylabel=second)
-    title = "After the curve that summarises M" if parts.certified else "After the mapping"
-    after.set(title=title, xlabel=f"{first}, mapped", ylabel=f"{second}, mapped")
+        after.figure.colorbar(after.collections[-1], ax=after, label="target")
+    before.set_title("Raw values")
+    after.set_title("After the curve that summarises M" if parts.certified else "After the mapping")
     return before, after
