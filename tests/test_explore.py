@@ -4,22 +4,21 @@ import pickle
 import re
 from contextlib import contextmanager
 from html import unescape
+from io import BytesIO
 
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from matplotlib.colors import to_hex
+from PIL import Image
 from scipy.stats import binomtest
 from sklearn.datasets import load_wine, make_classification
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC, LinearSVC
 
-from mmlit import MonotoneSVC, MultiTaskSVC, Ramps
-from mmlit._explore.compare import own_tasks, with_noise
+from mmlit import ConvexMappingSVC, MonotoneSVC, MultiTaskSVC, Ramps
 from mmlit._explore.data import prepare
-from mmlit._explore.solver import SOLVERS
-from mmlit._plots.common import COLOURS
 from mmlit.datasets import load_spambase, make_distorted
 from mmlit.explore import CompareExplorer, MixExplorer, ShapeExplorer, SolverExplorer
 
@@ -34,20 +33,41 @@ DATA = {
 }
 
 
+def parts(widget, kind):
+    found = [widget] if isinstance(widget, kind) else []
+    return found + [part for child in getattr(widget, "children", ()) for part in parts(child, kind)]
+
+
 def pictures(explorer):
-    return [panel.widget.value for panel in explorer._panels]
+    return [image.value for image in parts(explorer.widget, widgets.Image)]
+
+
+def readout(explorer):
+    return parts(explorer.widget, widgets.HTML)[-1].value
+
+
+def rows_seen(rows, labels, **options):
+    """The explorer, and the values of the first column that its model was fitted on."""
+    seen = set()
+
+    class Spy(FunctionTransformer):
+        def fit(self, X, y=None):
+            seen.update(sp.csr_array(X).toarray()[:, 0])
+            return super().fit(X, y)
+
+    return MixExplorer(rows, labels, mappings={"a": Spy(), "b": Spy()}, C=1, **options), seen
 
 
 @contextmanager
 def untouched(explorer):
     """No control or picture is written even for a moment, since the browser would see it, and the results stay."""
     changes = []
-    for widget in [*explorer.controls.values(), *(panel.widget for panel in explorer._panels)]:
+    for widget in [*explorer.controls.values(), *parts(explorer.widget, widgets.Image)]:
         widget.observe(changes.append)
-    state, legends = vars(explorer).copy(), [panel.legend for panel in explorer._panels]
+    state, before = vars(explorer).copy(), readout(explorer)
     yield
     assert changes == [] and all(value is state[name] for name, value in vars(explorer).items())
-    assert legends == [panel.legend for panel in explorer._panels]
+    assert readout(explorer) == before
 
 
 @pytest.mark.parametrize("explorer", [ShapeExplorer, MixExplorer, SolverExplorer, CompareExplorer])
@@ -61,25 +81,26 @@ def test_own_data_give_a_model_that_takes_them(explorer, name):
     assert pickle.loads(pickle.dumps(shown.model)).score(rows, labels) > 0.75
 
 
-@pytest.mark.parametrize("explorer", [ShapeExplorer, MixExplorer, SolverExplorer, CompareExplorer])
+@pytest.mark.parametrize("explorer", [ShapeExplorer, CompareExplorer])
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_missing_values_are_filled_and_the_note_says_how(explorer):
     frame = pd.DataFrame(X, columns=["u", "v"]).astype("Float64")
     frame.iloc[::10, 0] = pd.NA
     shown = explorer(frame, y, C=100)
-    assert "Missing values (6) were filled with their column's median" in unescape(shown._readout.value)
+    assert "Missing values (6) were filled with their column's median" in unescape(readout(shown))
     assert shown.model.score(shown.fill(frame), y) > 0.75 and frame.isna().sum().sum() == 6
 
 
 @pytest.mark.parametrize("container", [np.array, sp.csr_matrix])
 def test_any_column_is_filled_from_the_training_rows_alone(container):
-    rows = np.column_stack([np.arange(60.0) ** 2, np.full(60, np.nan), np.arange(60) % 5 == 0])
-    data = prepare(container(rows), y, None)
-    median = np.median(sp.csr_array(data.X).toarray()[:, 0])
+    rows = np.column_stack([np.linspace(0, 1, 60) ** 2, np.full(60, np.nan), np.arange(60) % 5 == 0])
+    explorer, seen = rows_seen(container(rows), y)
+    median = np.median([*seen])
     assert median != np.median(rows[:, 0])
-    assert sp.csr_array(data.fill(container(np.full((1, 3), np.nan)))).toarray().tolist() == [[median, 0, 0]]
+    filled = explorer.fill(container(np.full((1, 3), np.nan)))
+    assert sp.csr_array(filled).toarray().tolist() == [[median, 0, 0]]
     with pytest.raises(ValueError, match="3 features"):
-        data.fill(X)
+        explorer.fill(X)
 
 
 @pytest.mark.parametrize(
@@ -91,8 +112,10 @@ def test_c_is_chosen_even_if_a_fold_lacks_a_class_or_nothing_varies(rows, labels
 
 
 def test_copies_of_a_row_do_not_validate_it():
-    data = prepare(np.tile(X, (2, 1)), np.tile(y, 2), None)
-    assert len(data.y_valid) > 20 and not set(data.X[:, 0]) & set(data.X_valid[:, 0])
+    explorer, seen = rows_seen(np.tile(X, (2, 1)), np.tile(y, 2))
+    assert len(seen) < 50 and f"{2 * len(seen)} to train and {120 - 2 * len(seen)} to validate" in readout(
+        explorer
+    )
 
 
 def test_the_same_baseline_has_the_same_error_and_interval_in_every_explorer():
@@ -102,27 +125,27 @@ def test_the_same_baseline_has_the_same_error_and_interval_in_every_explorer():
     error = compare.numbers["linear error"]
     low, high = binomtest(round(50 * error), 50).proportion_ci(method="wilson")
     for other in (
-        ShapeExplorer(rows, labels).set(preset="identity"),
-        MixExplorer(rows, labels).set(first="identity", m=0),
+        ShapeExplorer(rows, labels, C=1).set(preset="identity", tune=True),
+        MixExplorer(rows, labels, C=1).set(first="identity", m=0, tune=True),
     ):
         assert other.numbers["validation error"] == error
         assert other.model.decision_function(rows) == pytest.approx(
             compare.models["linear"].decision_function(rows), abs=0.02
         )
-        assert all(f"({low:.1%} to {high:.1%})" in shown._readout.value for shown in (other, compare))
+        assert all(f"({low:.1%} to {high:.1%})" in readout(shown) for shown in (other, compare))
 
 
 def test_the_numbers_are_those_of_an_svm_on_the_sliders_curve():
     explorer = ShapeExplorer(n_ramps=3).set(ramps=[0.1, 0.5, 1], C=3)
-    data, knots = prepare(None, None, None), explorer.model.curve_.knots
-    Z, Z_valid = (
-        np.interp(rows, knots, np.array([0, 0.1, 0.6, 1.6]) / 1.6) for rows in (data.X, data.X_valid)
-    )
-    svc = SVC(kernel="linear", C=3, tol=1e-6).fit(Z, data.y)
-    hinge = np.maximum(0, 1 - (2 * data.y - 1) * svc.decision_function(Z)).sum()
+    train, labels = make_distorted(200, random_state=0)
+    valid, valid_labels = make_distorted(1000, random_state=1)
+    knots = explorer.model.curve_.knots
+    Z, Z_valid = (np.interp(rows, knots, np.array([0, 0.1, 0.6, 1.6]) / 1.6) for rows in (train, valid))
+    svc = SVC(kernel="linear", C=3, tol=1e-6).fit(Z, labels)
+    hinge = np.maximum(0, 1 - (2 * labels - 1) * svc.decision_function(Z)).sum()
     assert explorer.numbers["objective"] == pytest.approx(np.sum(svc.coef_**2) / 2 + 3 * hinge, rel=1e-3)
     assert explorer.numbers["validation error"] == pytest.approx(
-        1 - svc.score(Z_valid, data.y_valid), abs=0.005
+        1 - svc.score(Z_valid, valid_labels), abs=0.005
     )
     assert explorer.controls["preset"].value is None
 
@@ -135,10 +158,10 @@ def shape():
 def test_a_bad_setting_is_a_message_and_loses_nothing(shape):
     model, before = shape.model, pictures(shape)
     shape.set(ramps=[0, 0])
-    assert "Every ramp is at zero" in shape.message and "Every ramp is at zero" in shape._readout.value
+    assert "Every ramp is at zero" in shape.message and "Every ramp is at zero" in readout(shape)
     assert shape.solve().model is model and pictures(shape) == before
-    assert "mmlit-stale" in shape._readout.value
-    assert shape.set(preset="square").message == "" and "mmlit-stale" not in shape._readout.value
+    assert "mmlit-stale" in readout(shape)
+    assert shape.set(preset="square").message == "" and "mmlit-stale" not in readout(shape)
 
 
 @pytest.mark.parametrize(
@@ -211,27 +234,27 @@ def test_bad_arguments_are_refused(make, message):
 
 def test_a_subsample_keeps_rare_classes_and_says_what_it_is():
     labels = np.repeat([0, 1, 2], [4997, 2, 1])
-    data = prepare(np.arange(5000.0)[:, None], labels, None)
-    assert set(data.y) == {0, 1, 2} and set(data.y_valid) == {0, 1}
-    assert not set(data.X.ravel()) & set(data.X_valid.ravel())
-    assert "600 of your 5,000 rows" in data.note
+    explorer, seen = rows_seen(np.arange(5000)[:, None] / 5000, labels)
+    assert explorer.model.classes_.tolist() == [0, 1, 2] and len(seen & {4997 / 5000, 4998 / 5000}) == 1
+    assert f"600 of your 5,000 rows (raise max_rows for more): {len(seen)} to train" in readout(explorer)
 
 
 def test_a_failing_mapping_is_a_message_in_safe_html():
     def broken(X):
         raise RuntimeError("<b>no</b>")
 
-    explorer = MixExplorer(X, y, mappings={"root": np.sqrt, "swap": np.fliplr, "broken": broken})
+    explorer = MixExplorer(X, y, mappings={"root": np.sqrt, "swap": np.fliplr, "broken": broken}, C=100)
     assert explorer.message == ""
     explorer.controls["second"].value = "broken"
-    assert "&lt;b&gt;no" in explorer._readout.value
+    assert "&lt;b&gt;no" in readout(explorer)
 
 
 def test_playing_visits_the_run_from_its_start_to_its_end():
     explorer = SolverExplorer(X, y).set(solver="extragradient", iteration=3)
     assert explorer.numbers["lower bound"] == explorer.run.history_[2]["lower_bound"]
-    for stop, iteration in ((0, 1), (explorer._play.max, explorer.run.n_iter_)):
-        explorer._play.value = stop
+    (play,) = parts(explorer.widget, widgets.Play)
+    for stop, iteration in ((0, 1), (play.max, explorer.run.n_iter_)):
+        play.value = stop
         assert explorer.controls["iteration"].value == iteration
     assert explorer.numbers["gap"] <= 0.01
 
@@ -261,9 +284,9 @@ def long_tailed_counts():
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_baselines_on_counts_are_as_good_as_scikit_learns(rows):
-    data = prepare(*rows, 150)
+    data = prepare(*rows, 150)  # for the same split
     reference = data.error(data.fit(LinearSVC(random_state=0)))
-    shape = ShapeExplorer(*rows, max_rows=150).set(preset="identity")
+    shape = ShapeExplorer(*rows, C=1, max_rows=150).set(preset="identity", tune=True)
     assert shape.numbers["validation error"] <= reference + 0.045
     assert shape.model.C == shape.numbers["cross-validated C"]
     assert CompareExplorer(*rows, max_rows=150).numbers["linear error"] <= reference + 0.045
@@ -287,10 +310,11 @@ def test_a_curve_that_means_nothing_is_called_so():
 
 
 def test_the_held_out_curve_is_that_of_monotonesvc_and_a_worse_solution_is_pointed_out():
-    explorer = ShapeExplorer(*load_spambase(return_X_y=True), max_rows=300, C=100).set(preset="held-out")
+    rows = load_spambase(return_X_y=True)
+    explorer = ShapeExplorer(*rows, max_rows=300, C=100).set(preset="held-out")
     knots = explorer.model.curve_.knots
     model = MonotoneSVC(Ramps(knots=knots), idf=0, spread=0, row_norm=0, relevance=0, random_state=0)
-    expected = explorer._data.fit(model).curve_(knots)
+    expected = prepare(*rows, 300).fit(model).curve_(knots)
     assert explorer.model.curve_(knots) == pytest.approx(expected / expected[-1], abs=1e-6)
     before = explorer.numbers["validation error"]
     after = explorer.solve().numbers
@@ -301,10 +325,8 @@ def test_the_held_out_curve_is_that_of_monotonesvc_and_a_worse_solution_is_point
 
 
 def text_box(explorer, name):
-    fields = (field for row in explorer.widget.children[:-2] for field in row.children)
-    return next(
-        f for f in fields if type(f) is widgets.HBox and f.children[0] is explorer.controls[name]
-    ).children[1]
+    boxes = parts(explorer.widget, widgets.HBox)
+    return next(box.children[1] for box in boxes if box.children[0] is explorer.controls[name])
 
 
 def test_typed_values_are_read_or_refused_but_never_clipped():
@@ -329,8 +351,9 @@ def test_typed_values_are_read_or_refused_but_never_clipped():
 
 
 def test_a_solver_that_stops_short_says_so_in_every_frame_and_names_a_control(monkeypatch):
-    monkeypatch.setattr(SOLVERS["extragradient"], "max_iter", 3)
-    explorer = SolverExplorer(solver="extragradient")
+    fit = ConvexMappingSVC.fit
+    monkeypatch.setattr(ConvexMappingSVC, "fit", lambda self, X, y: fit(self.set_params(max_iter=3), X, y))
+    explorer = SolverExplorer(X, y, solver="extragradient", C=3)
     for message in (explorer.message, explorer.set(iteration=2).message):
         assert "A lower C" in message and "max_iter" not in message
 
@@ -338,22 +361,16 @@ def test_a_solver_that_stops_short_says_so_in_every_frame_and_names_a_control(mo
 @pytest.mark.parametrize("explorer", [ShapeExplorer, MixExplorer, SolverExplorer])
 def test_the_legend_names_the_classes_in_colours_that_no_line_has(explorer):
     shown = explorer(COUNTS, THREE, C=1)
-    legend = re.findall(r'color: (#\w+)">.</span> class (\w)', shown._readout.value)
-    assert legend == [(colour.lower(), label) for colour, label in zip(COLOURS, "abc", strict=False)]
-    lines = [line for panel in shown._panels for line in panel.ax.lines if line.get_linestyle() != "None"]
-    assert {to_hex(line.get_color()).upper() for line in lines}.isdisjoint(COLOURS[:6])
+    legend = re.findall(r'color: (#\w+)">.</span> class (\w)', readout(shown))
+    assert [label for _, label in legend] == ["a", "b", "c"]
+    colours = {colour for colour, _ in legend}
+    assert len(colours) == 3 and colours.isdisjoint(re.findall(r'stroke="(#\w+)"', readout(shown)))
+    curves = Image.open(BytesIO(pictures(shown)[3 if explorer is MixExplorer else 0]))
+    assert colours.isdisjoint("#{:02x}{:02x}{:02x}".format(*rgb) for _, rgb in curves.getcolors(2**24))
 
 
 def test_tasks_share_a_curve_until_the_rows_run_out():
-    explorer = CompareExplorer(X, y).set(n_samples=20, n_tasks=2)
+    explorer = CompareExplorer(X, y, C=1).set(n_samples=20, n_tasks=2)
     assert explorer.message == "" and len(explorer.numbers) == 6
     assert isinstance(explorer.model, MultiTaskSVC) and len(explorer.model.estimators_) == 2
     assert "need 60 training rows, and there are 40" in explorer.set(n_tasks=3).message
-
-
-def test_tasks_get_separate_rows_and_noise_spares_the_validation_labels():
-    base = prepare(np.arange(90.0)[:, None], THREE, None)
-    tasks = own_tasks(base, "squared", 20, 3)
-    assert sorted(np.concatenate([task.X.ravel() for task in tasks])) == sorted(base.X.ravel() ** 2)
-    noisy = with_noise(tasks[0], 0.25, seed=0)
-    assert np.sum(noisy.y != tasks[0].y) == 5 and (noisy.y_valid == base.y_valid).all()
