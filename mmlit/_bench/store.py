@@ -62,13 +62,15 @@ def _setting() -> Record:
     }
 
 
-def provenance(name: str) -> str:
-    """A sentence for each machine on which some of the stored results were measured."""
-    settings = pd.DataFrame(_read(name)["settings"]).groupby(["date", "hardware", "versions"])["commit"]
-    return " ".join(
-        f"Measured on {day} at commit {', '.join(commits)} ({hardware}) with {versions}."
-        for (day, hardware, versions), commits in settings
+def provenance(*names: str) -> str:
+    """One sentence that says when, and on what, these stored results were measured."""
+    settings = pd.DataFrame([setting for name in names for setting in _read(name)["settings"]])
+    days = " to ".join(sorted({settings["date"].min(), settings["date"].max()}))
+    machines = "; and ".join(
+        f"at commit {', '.join(commits.unique())} ({hardware}) with {versions}"
+        for (hardware, versions), commits in settings.groupby(["hardware", "versions"])["commit"]
     )
+    return f"Measured on {days} {machines}."
 
 # %% ../../nbs/source/measuring/store.ipynb #7f541247
 def _key(case: Record) -> str:
