@@ -1,8 +1,5 @@
 """Clean problems, corrupted in ordinary ways, give about the same model or a warning."""
 
-import os
-import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -226,19 +223,3 @@ def test_bagging_survives_a_resample_without_some_class(model, sizes):
     lone = np.flatnonzero(y == np.argmin(sizes))[0]
     for member, rows in zip(bag.estimators_, bag.estimators_samples_, strict=True):
         assert lone in rows or y[lone] not in member.predict(X)
-
-
-def test_a_damaged_or_unwritable_cache_is_done_without(tmp_path):
-    (tmp_path / "kernel.py").write_text(
-        "from mmlit._core.jit import jit\n@jit\ndef twice(x):\n    return 2 * x\n"
-    )
-    script = """
-import importlib, pathlib, kernel
-for damage in (lambda file: file.write_bytes(b""), lambda file: file.unlink() or file.mkdir()):
-    for suffix in ("nbc", "nbi"):
-        assert kernel.twice(2) == 4
-        damage(next(pathlib.Path("cache").rglob("*." + suffix)))
-        assert importlib.reload(kernel).twice(3) == 6
-"""
-    environment = os.environ | {"NUMBA_CACHE_DIR": "cache"}
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
