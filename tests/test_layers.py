@@ -1,6 +1,8 @@
 """Imports follow the layers on the contributing page, and never run in a circle."""
 
 import ast
+import json
+import re
 from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -82,6 +84,14 @@ def test_imports_follow_the_layers():
     root = Path(mmlit.__file__).parent
     assert "mmlit._search.tuning" in import_graph(root)["mmlit._estimators.heldout"]
     assert faults(root) == []
+
+
+def test_the_contributing_page_lists_the_layers():
+    page = Path(__file__).parents[1] / "nbs" / "contributing.ipynb"
+    text = "".join("".join(cell["source"]) for cell in json.loads(page.read_text("utf-8"))["cells"])
+    rows = text.partition("| Package | Holds |")[2].partition("\n\n")[0].splitlines()[2:]
+    listed = [set(re.findall(r"`(\w+)`", row.split("|")[1].replace("mmlit", "__init__"))) for row in rows]
+    assert listed[::-1] == [set(layer) for layer in LAYERS]
 
 
 @pytest.mark.parametrize(
