@@ -178,7 +178,11 @@ def test_hard_problems_end_with_finite_output_and_at_most_one_warning(model, lab
         model.fit(X, labels)
     assert [w.category for w in caught] in ([], [ConvergenceWarning])
     assert np.isfinite(model.decision_function(X)).all()
-    assert getattr(model, "lower_bound_", 0) <= getattr(model, "objective_", 0) < np.inf
+    if isinstance(model, MonotoneSVC):
+        assert np.allclose(model.predict_proba(X).sum(axis=1), 1)
+        assert (np.diff(model.curve_(np.unique(X))) >= 0).all()
+    else:
+        assert getattr(model, "lower_bound_", 0) <= model.objective_ < np.inf
 
 
 def spoiled(value, container=np.asarray):

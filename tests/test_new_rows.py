@@ -1,5 +1,7 @@
 """New rows that training did not prepare for, and rows from another lab."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,7 +49,8 @@ def test_a_missing_value_does_not_inflate_the_rest_of_a_normalised_row():
     X = plane()[0] * [5, 1, 1, 1, 1, 1]
     model = MonotoneSVR(normalize=True, curve=1, row_norm=0, random_state=0).fit(X, X[:, 1])
     holed = np.where(np.arange(6) == 0, np.nan, X)
-    whole, rest = (model.features_(sp.csr_array(rows))[:, 1:].mean() for rows in (X, holed))
+    with warnings.catch_warnings(action="ignore"):  # without its large column, X seems to be on another scale
+        whole, rest = (model.transform(rows)[:, 1:6].mean() for rows in (X, holed))
     assert rest == pytest.approx(whole, rel=0.03)
 
 
@@ -97,7 +100,10 @@ def test_sparser_proportions_are_not_called_smaller():
     X, y = cells(300)
     shallow = np.random.default_rng(0).binomial(X.astype(int), 0.03)
     model = MonotoneSVC(random_state=0).fit(X / X.sum(axis=1, keepdims=True), y)
-    assert model._complaint(sp.csr_array(shallow / shallow.sum(axis=1, keepdims=True))) is None
+    proportions = shallow / shallow.sum(axis=1, keepdims=True)
+    model.predict(sp.csr_array(proportions))  # a warning would be an error
+    with pytest.warns(UserWarning, match="smaller"):
+        model.predict(sp.csr_array(proportions / 1000))
 
 
 # Ranks

@@ -61,6 +61,21 @@ def test_notebooks_open_with_a_title_and_a_description():
     ] == []
 
 
+def test_notebooks_are_named_as_their_modules():
+    misnamed = []
+    for path in NOTEBOOKS:
+        source = "\n".join("".join(cell["source"]) for cell in read_cells(path))
+        module = re.search(r"^#\| default_exp (\S+)", source, re.MULTILINE)
+        if module and path.stem not in ("package", "main", "checkout"):
+            if re.sub(r"^\d+_", "", path.stem) != module[1].split(".")[-1]:
+                misnamed.append(f"{path.name} exports {module[1]}")
+    assert misnamed == []
+
+
+def test_notebooks_have_plain_numbers():
+    assert [path.name for path in NOTEBOOKS if re.match(r"\d+[a-z]", path.stem)] == []
+
+
 def test_notebooks_stay_small():
     assert [path.name for path in NOTEBOOKS if path.stat().st_size > 1_500_000] == []
 

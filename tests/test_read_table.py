@@ -630,11 +630,23 @@ def test_any_table_in_any_dialect_reads_back_exactly(write, seed):
     assert (table.y.tolist(), table.sample_ids.tolist(), table.feature_names.tolist()) == (y, ids, names)
 
 
+@pytest.mark.parametrize("damage", ["", *',;\t\n"#.-: 0x'])
+def test_damage_to_one_value_changes_no_other_or_is_refused_with_its_place(write, damage):
+    cell = f"5{damage}1"
+    path = write(CLEAN.replace("51", cell))
+    if damage in ("", ".", "0"):
+        assert read_table(path, label="status").X.tolist() == [VALUES[0], [float(cell), 0.25], *VALUES[2:]]
+    else:
+        with pytest.raises(ValueError, match="line 3"):
+            read_table(path, label="status")
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(write, seed):
     rng = np.random.default_rng(seed)
     market = "%%MatrixMarket matrix coordinate real general\n2 3 2\n1 1 1.5\n2 3 4\n"
     sources = [text for text in SAME.values() if isinstance(text, str)] + ["1 1:2 3:4\n-1 2:5\n", market] * 4
+    n_read = 0
     for _ in range(40):
         text = sources[rng.integers(len(sources))]
         for _ in range(rng.integers(1, 4)):
@@ -647,6 +659,8 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(write, seed):
         else:
             assert table.X.shape == (len(table.sample_ids), len(table.feature_names))
             assert np.isfinite(table.to_frame().to_numpy()).all()
+            n_read += 1
+    assert 0 < n_read < 40
 
 
 FILES = Path(os.environ.get("MMLIT_DATA", "/nowhere")).parent / "files"
