@@ -14,6 +14,12 @@ NO_TRAFFIC = [
 ]
 
 
+@pytest.fixture
+def small_forest(monkeypatch):
+    """Growing the baseline's full forest would take most of the time of a test of `evaluate`."""
+    monkeypatch.setattr("mmlit._evaluation.baselines.N_TREES", 25)
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Headless Chromium under Playwright: the one named by $CHROMIUM, or else the first on the PATH."""

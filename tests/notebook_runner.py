@@ -1,9 +1,9 @@
 """Run a notebook's cells in a new process, without paying for a kernel and its imports every time.
 
-A fork server imports the libraries that nearly every notebook uses, once. It does not import mmlit, so each
-notebook still starts from nothing of ours, in an empty folder.
+A fork server imports `notebook_preload` once. Each notebook starts from there, in an empty folder.
 """
 
+import contextlib
 import gc
 import json
 import multiprocessing
@@ -13,22 +13,6 @@ import sys
 import traceback
 from pathlib import Path
 
-PRELOADED = [
-    "IPython.core.interactiveshell",
-    "cvxpy",
-    "matplotlib.pyplot",
-    "numba.cpython.builtins",
-    "numba.np.arraymath",
-    "numba.np.linalg",
-    "numba.typed",
-    "pandas",
-    "pytest",
-    "scipy.optimize",
-    "sklearn.datasets",
-    "sklearn.model_selection",
-    "sklearn.pipeline",
-    "sklearn.svm",
-]
 NOT_RUN = re.compile(r"^#\|\s*eval:\s*false", re.MULTILINE | re.IGNORECASE)
 
 
@@ -36,12 +20,14 @@ def run_notebook(path, folder, timeout=300):
     """Run the notebook with `folder` as its working directory; return why it failed, or None."""
     if "forkserver" in multiprocessing.get_all_start_methods():
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(PRELOADED)
+        context.set_forkserver_preload(["notebook_preload"])
     else:
         context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_report, args=(path, folder, sender))
-    process.start()
+    # A new server imports from its working directory, which must not put a checkout ahead of an installed wheel.
+    with contextlib.chdir(Path(__file__).parent):
+        process.start()
     sender.close()
     try:
         if not receiver.poll(timeout):

@@ -18,6 +18,8 @@ import pytest
 import mmlit
 from mmlit._cli import main
 
+pytestmark = pytest.mark.usefixtures("small_forest")
+
 NAMES = [f"g{j}" for j in range(6)]
 
 

@@ -158,7 +158,7 @@ def test_labels_weights_and_groups_may_be_dask_arrays():
 
 def test_tasks_may_be_on_the_cluster_or_in_memory():
     (X1, y1), (X2, y2) = counts(), counts(3, seed=1)
-    there, here = (MultiTaskSVC(monotone()).fit([first, X2], [y1, y2]) for first in (cut(X1), X1))
+    there, here = (MultiTaskSVC(monotone()).fit([first, X2], [y1, y2]) for first in (cut(X1, 120), X1))
     assert_same_scores(there.estimators_[0], here.estimators_[0], X1)
     lazy, eager = here.predict([cut(X1), X2])
     assert isinstance(lazy, da.Array) and isinstance(eager, np.ndarray)
@@ -169,7 +169,7 @@ def test_tasks_may_be_on_the_cluster_or_in_memory():
 
 def test_a_matrix_of_zeros_gives_the_majority():
     X, y = np.zeros((N, D)), np.arange(N) < 60
-    assert not monotone().fit(cut(X), y).predict(X).any()
+    assert not monotone().fit(cut(X, 120), y).predict(X).any()
 
 
 def test_only_the_sample_and_vectors_reach_the_client(monkeypatch):
@@ -193,7 +193,7 @@ def test_a_large_sample_is_announced(monkeypatch):
     X, y = counts()
     monkeypatch.setattr("mmlit._dask.matrix.MANY_TO_FETCH", 100)
     with pytest.warns(UserWarning, match="Lower max_samples"):
-        monotone().fit(cut(X), y)
+        monotone().fit(cut(X, N), y)
 
 
 def test_a_pass_is_one_group_of_tasks_for_the_scheduler():
@@ -204,7 +204,7 @@ def test_a_pass_is_one_group_of_tasks_for_the_scheduler():
 def test_transformers_are_fitted_on_a_bounded_sample(monkeypatch):
     X, y = counts()
     monkeypatch.setattr("mmlit._dask.matrix.MOST_DRAWN_ROWS", 100)
-    model = convex([MaxAbsScaler()], tol=0.5).fit(cut(X), y)
+    model = convex([MaxAbsScaler()], tol=0.5).fit(cut(X, 120), y)
     assert model.mappings_.fitted_[0].n_samples_seen_ == 100
 
 
@@ -212,7 +212,7 @@ def test_the_fit_leaves_nothing_on_the_cluster_or_of_dask_in_the_model(client, t
     X, y = counts()
     gc.collect()
     before = set(client.cluster.scheduler.tasks)
-    model = monotone().fit(cut(X), y)
+    model = monotone().fit(cut(X, 120), y)
     deadline = time.monotonic() + 30
     while set(client.cluster.scheduler.tasks) - before and time.monotonic() < deadline:
         time.sleep(0.02)
@@ -362,6 +362,6 @@ def test_a_killed_worker_costs_time_not_correctness(client, monkeypatch, make, o
         return adjoint(self, *args)
 
     monkeypatch.setattr(operator, "adjoint", kill_at_second_product)
-    there, here = make().fit(cut(X), y), make().fit(X, y)
+    there, here = make().fit(cut(X, 80), y), make().fit(X, y)
     assert len(calls) > 2 and killed[0] not in client.run(os.getpid).values()
     assert_same_scores(there, here, X)

@@ -33,6 +33,8 @@ from sklearn.preprocessing import FunctionTransformer
 import mmlit
 from mmlit import ConvexMappingSVC, GreedyMappingSVC, MonotoneSVC, MonotoneSVR, MultiTaskSVC
 
+pytestmark = pytest.mark.usefixtures("small_forest")
+
 
 def evaluate(*data, **options):
     return mmlit.evaluate(*data, **{"baselines": False, "random_state": 0, "verbose": False} | options)
@@ -309,10 +311,15 @@ def test_repeating_the_folds_does_not_shrink_the_interval():
 @pytest.mark.parametrize(
     "wrap", [lambda m: m, make_pipeline, lambda m: GridSearchCV(m, {"idf": [0.0]}, cv=2)]
 )
-def test_groups_reach_the_inner_folds(wrap, monkeypatch):
-    seen, prepare = [], MonotoneSVC._prepare
-    monkeypatch.setattr(MonotoneSVC, "_prepare", lambda *given: seen.append(given[4]) or prepare(*given))
-    evaluate(wrap(MonotoneSVC()), X, y, np.arange(120) // 4, cv=2)
+def test_groups_reach_the_inner_folds(wrap):
+    seen = []
+
+    class Recording(GroupKFold):
+        def split(self, X, y=None, groups=None):
+            seen.append(groups)
+            return super().split(X, y, groups)
+
+    evaluate(wrap(MonotoneSVC(cv=Recording(2))), X, y, np.arange(120) // 4, cv=2)
     assert seen and all(set(np.unique(groups, return_counts=True)[1]) == {4} for groups in seen)
 
 
@@ -371,19 +378,20 @@ def test_anndata_keeps_its_names():
     assert result.predictions.index.equals(X.index) and set(result.features.index[:2]) == {"g0", "g1"}
 
 
-@pytest.mark.parametrize("width", [360, 1280])
-def test_the_page_stands_alone_and_keeps_names_as_text(browser, tmp_path, width):
+def test_the_page_stands_alone_and_keeps_names_as_text(browser, tmp_path):
     name = "<i>$x$</i>" + "_long" * 20
     labels = np.where(y == "ill", "<b>ill</b>", "$fit_$")
     studies = np.array([name, "<b>", "$x_$", "d", "e"])[np.arange(120) % 5]
     result = evaluate(MonotoneSVC(), X.rename(columns={"g0": name}), labels, studies=studies)
     result.to_html(tmp_path / "report.html")
-    page = browser.new_page(viewport={"width": width, "height": 800})
+    page = browser.new_page()
     page.set_content((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert name in page.inner_text("body") and "<b>ill</b>" in page.inner_text("body")
     assert page.locator("b, i, script, [href], [src]:not([src^='data:'])").count() == 0
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    for width in (360, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 @pytest.mark.parametrize(

@@ -265,7 +265,7 @@ def test_the_report_covers_the_kernel(kernel):
     _, X, y = frame()
     X = X[["x", "noise"]].assign(hump=np.linspace(-1, 1, 400))
     model = MonotoneSVR(kernel=kernel, random_state=0)
-    result = mmlit.evaluate(model, X, y + 2 * np.cos(3 * X.hump), cv=3, random_state=0)
+    result = mmlit.evaluate(model, X, y + 2 * np.cos(3 * X.hump), cv=3, baselines=False, random_state=0)
     first = result.features.iloc[0]
     assert kernel == "linear" or (first.name == "hump" and first.mixed and first.effect > 1)
     assert ("hump (mixed)" in result._repr_html_()) == ("mixed" in result.features) == (kernel == "learn")

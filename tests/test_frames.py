@@ -252,6 +252,7 @@ def test_any_target_can_have_a_curve(y):
 
 
 @pytest.mark.parametrize("kernel", ["linear", "learn"])
+@pytest.mark.usefixtures("small_forest")
 def test_evaluate_takes_a_raw_frame_and_tells_that_the_measurements_add_nothing(kernel):
     noise = X[:200].assign(lift=np.random.default_rng(0).random(200))
     result = evaluate(svr(covariates=["area"], kernel=kernel), noise, Y[:200], cv=2, random_state=0)

@@ -13,7 +13,7 @@ TUTORIALS = Path(__file__).parents[1] / "nbs" / "tutorials"
 
 def test_the_skops_recipe_keeps_a_pipeline_with_bigrams(tmp_path):
     pytest.importorskip("skops")
-    cells = json.loads((TUTORIALS / "12_saving.ipynb").read_text(encoding="utf-8"))["cells"]
+    cells = json.loads((TUTORIALS / "14_saving.ipynb").read_text(encoding="utf-8"))["cells"]
     sources = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
     names = {"np": np, "MonotoneSVC": MonotoneSVC, "path": tmp_path / "model.mmlit"}
     exec("\n".join(source for source in sources if "eval: false" in source), names)
