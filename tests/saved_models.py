@@ -5,6 +5,7 @@ change, so it refuses to replace any: to write an unreleased version again, dele
 """
 
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
 import mmlit
-from mmlit._saving.archive import FORMAT_VERSION
+from mmlit._saving.migrations import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "models"
 
@@ -66,6 +67,7 @@ def outputs(model, X):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # the new rows are made up
     folder = FOLDER / f"version_{FORMAT_VERSION}"
     X, models = fit_examples()
     folder.mkdir(parents=True)

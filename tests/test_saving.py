@@ -6,11 +6,14 @@ import json
 import os
 import pickle
 import zipfile
+from dataclasses import fields, is_dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from matplotlib.figure import Figure
 from saved_models import FOLDER, fit_examples, outputs
 from sklearn import config_context, model_selection
 from sklearn.base import BaseEstimator, clone
@@ -19,8 +22,9 @@ from sklearn.pipeline import make_pipeline
 
 import mmlit
 from mmlit import GreedyMappingSVC, load, save
-from mmlit._saving.archive import FORMAT_VERSION
 from mmlit._saving.encoding import MODELS, OBJECTS, decode, encode
+from mmlit._saving.migrations import FORMAT_VERSION
+from mmlit.plot import plot_curve, plot_effects, plot_features
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -61,6 +65,9 @@ def assert_same(a, b, where="model"):
         assert_same(a.toarray(), b.toarray(), where)
     elif isinstance(a, np.random.RandomState):
         assert_same(a.get_state(), b.get_state(), where)
+    elif is_dataclass(a):
+        for field in fields(a):
+            assert_same(getattr(a, field.name), getattr(b, field.name), f"{where}.{field.name}")
     elif hasattr(a, "__dict__") and not isinstance(a, type):
         assert_same(vars(a), vars(b), where)
     else:
@@ -152,18 +159,47 @@ def test_metadata_requests_are_kept(examples, path):
     assert load(path).get_metadata_routing().fit.requests == {"sample_weight": "w", "groups": False}
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.filterwarnings("ignore:X seems to be on another scale")
-def test_files_of_every_format_version_predict_as_they_did(version):
-    folder = FOLDER / f"version_{version}"
-    expected = json.loads((folder / "expected.json").read_text())
-    for name, old in expected["outputs"].items():
-        new = outputs(load(folder / f"{name}.mmlit"), pd.DataFrame(expected["X"]))
-        for method, values in old.items():
-            if np.asarray(values).dtype.kind == "f":  # the last bits depend on the processor
-                np.testing.assert_allclose(new[method], values, rtol=1e-9, atol=1e-12, err_msg=name)
-            else:
-                assert new[method] == values, name
+def stored_cases():
+    for file in sorted(FOLDER.glob("*/expected*.json")):
+        expected = json.loads(file.read_text())
+        for name, old in expected["outputs"].items():
+            path = file.with_name(f"{name}.mmlit")
+            yield pytest.param(path, expected["X"], old, id=f"{file.parent.name} {name}")
+
+
+@pytest.mark.parametrize(("file", "columns", "old"), list(stored_cases()))
+@pytest.mark.filterwarnings("ignore::UserWarning")  # a few made-up rows are unlike training's
+def test_files_of_every_format_version_predict_explain_plot_and_save_again(file, columns, old, path):
+    model = load(file)
+    task = getattr(model, "estimators_", [model])[0]
+    X = pd.DataFrame(columns)[list(task.feature_names_in_)]
+    explained = task.explain(X, background=X)
+    new = outputs(model, X) | {"explain": explained.to_numpy()}
+    slack = 1e-4 if getattr(task, "kernel_weight_", 0) else 1e-9  # version 2 had single precision
+    for method, values in old.items():
+        if np.asarray(values).dtype.kind == "f":
+            np.testing.assert_allclose(new[method], values, rtol=slack, atol=slack, err_msg=method)
+        else:
+            assert new[method] == values
+    if hasattr(task, "classes_"):
+        np.testing.assert_allclose(explained.sum(axis=1), task.decision_function(X).ravel(), atol=1e-6)
+    for plot in (plot_curve, plot_features, partial(plot_effects, n=1)):
+        assert np.ravel(plot(task, X, ax=Figure().subplots()))[0].has_data()
+    save(model, path)
+    assert_same(load(path), model)
+
+
+def test_every_format_version_has_files():
+    assert {file.parent.name for file in FOLDER.glob("*/*.mmlit")} == {
+        f"version_{k + 1}" for k in range(FORMAT_VERSION)
+    }
+
+
+def test_a_model_without_values_for_gaps_refuses_them():
+    with pytest.raises(ValueError, match="NaN"):
+        load(FOLDER / "version_1" / "monotone.mmlit").predict(
+            pd.DataFrame([[1, np.nan, 2, 3]], columns=list("abcd"))
+        )
 
 
 def stored_forms(node, archive, where=""):
@@ -276,9 +312,9 @@ def rewrite(path, change):
         (f'"format_version": {FORMAT_VERSION}', '"format_version": 999', "version 999.*Upgrade mmlit"),
         ("mmlit model", "other model", "not an mmlit model"),
         ('"ConvexMappingSVC"', '"os.getcwd"', "unknown type 'os.getcwd'"),
-        ('"n_iter_"', '"predict"', "'predict' is not an attribute"),
+        ('"classes_"', '"predict"', "'predict' is not an attribute"),
         ('"n_features_in_": 4', '"n_features_in_": 400', "has shape"),
-        ('"weights_"', '"other_"', "weights_"),
+        ('"weights"', '"other"', "other"),
         ("(4,), }" + " " * 12, "(4000000000000,), }", "not the plain array"),
         ("'<f8'", "'|O8'", "not the plain array"),
     ],

@@ -36,10 +36,10 @@ from .._evaluation.folds import TooFewSamples, comparable_rows
 from .._folds.units import dealt_splits, find_units
 from .._io.align import align
 from .._io.labels import metadata_columns
-from .._io.names import find_one, fold
+from .._io.names import find_one
 from .._io.read import read_table, with_covariates
 from .._io.table import Table, with_names
-from .._io.text import as_path, check_size, some
+from .._io.text import as_path, check_size, fold, some
 from .._saving.archive import load, save
 from .._saving.writing import atomic, csv_bytes
 from ..datasets import load_spambase
@@ -269,7 +269,7 @@ def _predictions(model: Any, X: Any, level: float | None) -> dict[str, np.ndarra
         with suppress(ValueError):  # a frozen model has no intervals
             columns["low_90"], columns["high_90"] = model.predict_interval(X).T
         return columns
-    kind = "probability" if model._parts().calibrated else "score"
+    kind = "probability" if model.model_.link else "score"
     values = (model.predict_proba if kind == "probability" else model.decision_function)(X)
     values = np.atleast_2d(values.T)
     names = [f"{kind}_{name}" for name in model.classes_[-len(values) :]]
@@ -280,7 +280,7 @@ def _predict(args: Namespace) -> None:
     model = load(args.model)
     if hasattr(model, "estimators_"):
         raise ValueError(f"{args.model} holds several tasks; save one of its estimators_ and use that")
-    schema, names = model._parts().schema, getattr(model, "feature_names_in_", None)
+    schema, names = model.model_.schema, getattr(model, "feature_names_in_", None)
     roles = dict(zip(names, schema.roles, strict=True)) if schema and names is not None else {}
     extra = [name for name, role in roles.items() if role != MEASUREMENT]
     covariate_file = args.label_file if extra and args.label is None else None

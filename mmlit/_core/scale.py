@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['MOST_ROWS', 'MOST_VALUES', 'ROW_VALUES', 'LEAST_ROWS', 'CENTRAL', 'TOLERANCE', 'LEAST_TOLERANCE', 'LEAST_EFFECT',
-           'log_sizes', 'some_rows', 'Scale', 'InputRanges']
+           'log_sizes', 'some_rows', 'Scale', 'Usual']
 
 # %% ../../nbs/source/core/scale.ipynb #15635d31
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 
@@ -121,27 +122,43 @@ class Scale:
             return "its values are far smaller than in training, as proportions, logarithms or shallower rows are"
         return "its values are far larger than in training, as at a greater depth or in another unit"
 
-# %% ../../nbs/source/core/scale.ipynb #5530ba6d
+# %% ../../nbs/source/core/scale.ipynb #87b0204f
 LEAST_EFFECT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class InputRanges:
-    """The least and greatest training value of the columns that matter."""
+class Usual:
+    """The scale of the training rows, and the least and greatest values of the `columns` that matter."""
 
+    scale: Scale | None
     columns: Array
     low: Array
     high: Array
 
     @classmethod
-    def of(cls, X: sp.csr_array, effects: Array) -> "InputRanges":
+    def of(cls, scale: Scale | None, X: sp.csr_array, effects: Array) -> "Usual":
         columns = np.flatnonzero(effects > LEAST_EFFECT * np.linalg.norm(effects))
         values = X[:, columns].toarray()
-        return cls(columns, np.nan_to_num(np.fmin.reduce(values)), np.nan_to_num(np.fmax.reduce(values)))
+        return cls(
+            scale, columns, np.nan_to_num(np.fmin.reduce(values)), np.nan_to_num(np.fmax.reduce(values))
+        )
 
-    def exceeded(self, X: sp.csr_array) -> Array:
-        """The columns in which most rows of `X` lie outside the range."""
-        values = X[:, self.columns].toarray()
-        return self.columns[
-            ((values < self.low) | (values > self.high)).mean(axis=0) > 0.5 + len(values) ** -0.5
-        ]
+    def complaint(self, X: sp.csr_array, at_depth: Callable, names: Callable[[], Array]) -> str | None:
+        """Why the model may be of no use on these rows."""
+        if change := self.scale and self.scale.change(X):
+            return (
+                f"X seems to be on another scale than the training data: {change}. The results may be wrong. Prepare X "
+                "as the training data were, or fit MonotoneSVC or MonotoneSVR with normalize=True if only the rows' "
+                'totals differ, and with normalize="rank" for logarithms too.'
+            )
+        if X.shape[0] < 5 or not len(self.columns):
+            return None
+        values = at_depth(some_rows(X))[:, self.columns].toarray()
+        outside = ((values < self.low) | (values > self.high)).mean(axis=0) > 0.5 + len(values) ** -0.5
+        if not outside.any():
+            return None
+        return (
+            f"In most of these rows, the column(s) {names()[self.columns[outside][:5]].tolist()} lie outside "
+            "the training range, or hold levels that training did not have. The model cannot tell such values apart, "
+            "so the results may be wrong. Check the unit, or refit with rows like these."
+        )

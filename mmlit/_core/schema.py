@@ -8,6 +8,7 @@ __all__ = ['Schema']
 # %% ../../nbs/source/core/schema.ipynb #3c84a9a6
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,32 +31,19 @@ from mmlit._core.frames import (
 from .rows import Array, Matrix
 
 # %% ../../nbs/source/core/schema.ipynb #bfd7e878
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Schema:
     """Each array has an entry for each column."""
 
     roles: Array
+    varies: Array  # whether training saw it vary
     levels: dict[int, list[str]] = field(default_factory=dict)  # of each category, by column
-    varies: Array | None = None  # whether training saw it vary
     directions: Array | None = None  # the sign that its effect must have, or 0
     shares: Array | None = None  # its usual share of a row's total
 
-    def __post_init__(self) -> None:
-        self.is_numeric = not (self.roles >= CATEGORY).any()
-        self.measured = (self.roles == MEASUREMENT) & (
-            True if self.varies is None else self.varies
-        )  # in the total
-        widths = np.ones(len(self.roles), np.int32)
-        widths[list(self.levels)] = list(map(len, self.levels.values()))
-        self.column_of = np.repeat(np.arange(len(widths), dtype=np.int32), widths)  # of each feature
-        self.starts = np.cumsum(widths, dtype=np.int32) - widths
-        self.codes = {d: level_codes(names) for d, names in self.levels.items()}
-        apart = (self.roles != MEASUREMENT) | (False if self.directions is None else self.directions != 0)
-        self.apart = apart[self.column_of] if apart.any() else None  # the features outside the row's length
-
     @classmethod
     def plain(cls, n_columns: int) -> "Schema":
-        return cls(np.full(n_columns, MEASUREMENT, np.int8))
+        return cls(np.full(n_columns, MEASUREMENT, np.int8), np.ones(n_columns, bool))
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Schema":
@@ -63,9 +51,43 @@ class Schema:
         roles = np.array(
             [MEASUREMENT if kind.kind in "biufc" else role_of(frame.iloc[:, d]) for d, kind in kinds], np.int8
         )
-        return cls(
-            roles, {d: levels_of(frame.iloc[:, d]) for d in np.flatnonzero(roles == CATEGORY).tolist()}
-        )
+        levels = {d: levels_of(frame.iloc[:, d]) for d in np.flatnonzero(roles == CATEGORY).tolist()}
+        return cls(roles, np.ones(len(roles), bool), levels)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return not (self.roles >= CATEGORY).any()
+
+    @cached_property
+    def measured(self) -> Array:
+        """Marks the columns that make a row's total."""
+        return (self.roles == MEASUREMENT) & self.varies
+
+    @cached_property
+    def column_of(self) -> Array:
+        """The column of each feature."""
+        widths = np.ones(len(self.roles), np.int32)
+        widths[list(self.levels)] = list(map(len, self.levels.values()))
+        return np.repeat(np.arange(len(widths), dtype=np.int32), widths)
+
+    @cached_property
+    def starts(self) -> Array:
+        """The first feature of each column."""
+        return np.searchsorted(self.column_of, np.arange(len(self.roles))).astype(np.int32)
+
+    @cached_property
+    def apart(self) -> Array | None:
+        """Marks the features outside the row's length, if there are any."""
+        apart = (self.roles != MEASUREMENT) | (False if self.directions is None else self.directions != 0)
+        return apart[self.column_of] if apart.any() else None
+
+    @cached_property
+    def codes(self) -> dict[int, dict[Any, int]]:
+        return {d: level_codes(names) for d, names in self.levels.items()}
+
+    def signs(self, features: Array) -> Array | None:
+        """The signs that the weights of these features must have, if any must."""
+        return None if self.directions is None else self.directions[self.column_of[features]]
 
     def encode(self, X: Matrix) -> Matrix:
         """`X` with numbers in all its columns."""

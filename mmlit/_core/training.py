@@ -43,6 +43,7 @@ def number_patterns(X: sp.csr_array) -> Array:
 
 def merge_rows(patterns: Array, labels: Array, weight: Array) -> tuple[Array, Array, Array]:
     """Return one index for each distinct (pattern, label) in canonical order, its weight, and where each row went."""
+    labels = np.unique(labels, axis=0 if labels.ndim > 1 else None, return_inverse=True)[1].ravel()
     order = np.lexsort((patterns, labels))
     order = order[weight[order] > 0]
     is_first = np.append(True, (np.diff(patterns[order]) != 0) | (np.diff(labels[order]) != 0))
@@ -78,7 +79,7 @@ class TrainingSet:
     """A checked training set, in memory."""
 
     X: sp.csr_array  # every row, in the caller's order
-    labels: Array  # class numbers from 0, or for regression the floats to predict
+    labels: Array  # one for each row, in the form that the target takes
     sample_weight: Array  # as given, or ones
     dense: bool  # whether the caller's X was dense
     patterns: Array  # a number for each row of X, shared by equal rows
@@ -86,7 +87,9 @@ class TrainingSet:
     weight: Array  # the total weight of each of `rows`, class weights included
     merged: Array  # for each row of X, its place in `rows`, or −1 if it has no weight
     groups: Any = None  # for an estimator that cross-validates, the number of the group of each row of X
-    schema: Any = None  # for an estimator that has one
+    schema: Any = None
+    names: Array | None = None  # of the columns
+    classes: Array | None = None
 
     @classmethod
     def of(cls, X: Any, labels: Array, weight: Array, dense: bool = False) -> Self:

@@ -45,7 +45,7 @@ def _on_block(pieces: Sequence[Matrix], number: Array, job: Held) -> Matrix:
 # %% ../../nbs/source/dask/lazy.ipynb #aecd31dd
 def map_rows(model: Any, method: str, X: da.Array) -> da.Array:
     """`model.method(X)`, as a Dask array with the row blocks of `X`."""
-    check_is_fitted(model, "intercept_")
+    check_is_fitted(model, "model_")
     check_dask_array(X)
     output = getattr(model, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
     if method == "transform" and output != "default":

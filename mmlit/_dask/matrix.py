@@ -22,7 +22,7 @@ from .._core.checks import check_matrix
 from .._core.jit import jit
 from .._core.rows import Array, Matrix
 from .._core.team import Team
-from .._core.training import TrainingSet, differing_columns, merge_rows, row_keys
+from .._core.training import TrainingSet, differing_columns, merge_rows, row_keys, strata
 from .._core.warn import warn
 from .blocks import check_dask_array, each, fetch, has_cluster, keep, renumbered, row_blocks, total
 from .operators import BlockBasis, BlockDesign, Selection
@@ -89,7 +89,7 @@ class ClusterSet(TrainingSet):
         return BlockBasis(partial(self.X.select, self.rows), mappings)
 
     def design(self, features: Features, n_outputs: int, team: Team, verbose: int = 0) -> tuple[Any, Array]:
-        used = np.flatnonzero(features.column_weights) if features.column_weights.any() else np.array([0])
+        used = np.flatnonzero(weights) if (weights := features.steps[-1].columns).any() else np.array([0])
         return BlockDesign(partial(self.X.select, self.rows), features, used, n_outputs, verbose), used
 
     def varying(self) -> Array:
@@ -100,7 +100,7 @@ class ClusterSet(TrainingSet):
         per_row = self.X.shape[1] if self.dense else 1 + self.X.nnz // self.X.shape[0]
         most = min(MOST_DRAWN_ROWS, 1 + MOST_DRAWN_VALUES // per_row)
         rows = np.flatnonzero(self.sample_weight)
-        rows = rows[stratified_sample(self.labels[rows], most, np.random.default_rng(0))[0]]
+        rows = rows[stratified_sample(strata(self.labels[rows]), most, np.random.default_rng(0))[0]]
         return TrainingSet.of(self.X[rows], self.labels[rows], self.sample_weight[rows], self.dense)
 
     def fetch(self, rows: Array) -> sp.csr_array:

@@ -35,7 +35,7 @@ def players_of(model: Any) -> tuple[Array, Array]:
 
 
 def column_names(model: Any, width: int, given: ArrayLike | None) -> Array:
-    is_elementwise = bool(model._parts().curves)
+    is_elementwise = bool(model.model_.curves)
     if given is None and is_elementwise:
         given = getattr(model, "feature_names_in_", None)
     if given is None:
@@ -68,10 +68,10 @@ BATCH = 1024  # rows
 
 def shapley_table(model: Any, X: sp.csr_array, B: sp.csr_array, sparse: bool) -> tuple[Array, Array, Array]:
     """The values as rows × hyperplanes × columns, the numbers of those columns, and the score of the empty set."""
-    batches = (model._terms(B[start : start + BATCH])[0] for start in range(0, B.shape[0], BATCH))
+    batches = (model.model_.terms(B[start : start + BATCH]) for start in range(0, B.shape[0], BATCH))
     means = sum(np.array([term.sum(axis=0) for term in terms]) for terms in batches) / B.shape[0]
-    terms, constants = model._terms(X)
-    in_kernel, player = players_of(model) if model._parts().kernel_weight else (np.empty(0, int), None)
+    terms = model.model_.terms(X)
+    in_kernel, player = players_of(model) if model.model_.kernel_weight else (np.empty(0, int), None)
     is_used = np.any(means, axis=0) | (not sparse)
     is_used[np.concatenate([in_kernel, *(term.indices for term in terms)])] = True
     used = np.flatnonzero(is_used)
@@ -82,12 +82,12 @@ def shapley_table(model: Any, X: sp.csr_array, B: sp.csr_array, sparse: bool) ->
         )
     values = np.stack([term[:, used].toarray() for term in terms], axis=1)
     values -= np.asarray(means)[:, used]
-    empty = constants + np.sum(means, axis=1)
+    empty = model.intercept_ + np.sum(means, axis=1)
     if player is not None:
         phi, base = shapley_values(model.kernel_, player, model.kernel_.kernel(X), model.kernel_.kernel(B))
         values[:, :, np.searchsorted(used, in_kernel)] += phi.transpose(0, 2, 1)
         empty = empty + base
-        rounding = (model._scores(X) - empty - values.sum(axis=2))[:, :, None]
+        rounding = (model.model_.scores(X) - empty - values.sum(axis=2))[:, :, None]
         takes = np.abs(values) > np.abs(rounding)
         np.add(values, rounding / np.maximum(takes.sum(axis=2, keepdims=True), 1), out=values, where=takes)
     return values, used, empty
@@ -97,10 +97,11 @@ def explain(
     model: Any, X: Matrix, background: Matrix | None, feature_names: ArrayLike | None
 ) -> pd.DataFrame:
     checked = model._check(X)
-    parts = model._parts()
+    parts = model.model_
     n_rows = checked.shape[0]
     sparse = sp.issparse(unwrapped(X)[0])
-    terms, constants = model._terms(checked if background is None else checked[:1])
+    terms = parts.terms(checked if background is None else checked[:1])
+    constants = parts.intercept
     names = column_names(model, terms[0].shape[1], feature_names)
     if background is None:
         table = table_of_terms(terms, names, sparse)
@@ -110,7 +111,7 @@ def explain(
     rest = {"(intercept)": np.tile(constants, n_rows)}
     if parts.kernel_weight and background is None:
         linear = np.column_stack([term.sum(axis=1) for term in terms]) + constants
-        rest["(kernel)"] = (model._scores(checked) - linear).ravel()
+        rest["(kernel)"] = (model.model_.scores(checked) - linear).ravel()
     rows = X.index if isinstance(X, pd.DataFrame) else getattr(X, "obs_names", pd.RangeIndex(n_rows))
     if len(terms) > 1:
         rows = pd.MultiIndex.from_product([rows.to_flat_index(), model.classes_], names=["row", "class"])
@@ -135,8 +136,10 @@ def kernel_strengths(model: Any, X: sp.csr_array | None = None) -> tuple[Array, 
     own = expansion.kernel.columns
     in_kernel, player = players_of(model)
     Z = expansion.rows if X is None else expansion.kernel(X)
-    features = stored_features(expansion, model.feature_sd_) if X is None else model.features_(X)[:, own]
-    linear = centred(model.coef_) * model.feature_sd_
+    features = (
+        stored_features(expansion, model.model_.feature_sd) if X is None else model.features_(X)[:, own]
+    )
+    linear = centred(model.coef_) * model.model_.feature_sd
     size = np.sqrt([np.bincount(model.schema_.column_of, row**2) for row in linear])
     direction = np.sign([np.bincount(model.schema_.column_of, row) for row in linear])
     size[:, in_kernel], direction[:, in_kernel] = importance(
@@ -153,17 +156,19 @@ def by_side(strength: Array, mixed: Array) -> Array:
 
 
 def strongest_features(model: Any, n: int, feature_names: ArrayLike | None) -> pd.DataFrame:
-    check_is_fitted(model, "coef_")
+    check_is_fitted(model, "model_")
     check_count("n", n)
     names = column_names(model, model.n_features_in_, feature_names)
     if model.kernel_:
         sides = by_side(*kernel_strengths(model))
     else:
         names = model.schema_.feature_names(names)
-        sides = by_side(centred(model.coef_) * model.feature_sd_, np.array(False))
+        sides = by_side(centred(model.coef_) * model.model_.feature_sd, np.array(False))
     rows = [
         (label, names[d], effects[d])
-        for label, effects in zip([*np.asarray(model._sides()), MIXED], sides, strict=True)
+        for label, effects in zip(
+            [*getattr(model, "classes_", ["lower", "higher"]), MIXED], sides, strict=True
+        )
         for d in np.argsort(-effects, kind="stable")[:n]
         if effects[d] > 0
     ]
@@ -174,7 +179,7 @@ MOST_CANDIDATES = 30
 
 
 def strongest_interactions(model: Any, n: int, feature_names: ArrayLike | None) -> pd.DataFrame:
-    check_is_fitted(model, "coef_")
+    check_is_fitted(model, "model_")
     check_count("n", n)
     names = column_names(model, model.n_features_in_, feature_names)
     effects = np.empty((0, 0))

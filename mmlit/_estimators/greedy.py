@@ -7,19 +7,17 @@ __all__ = ['CONVEX_START_TOL', 'LEAST_USE', 'first_mixture', 'gains_nothing', 'G
 
 # %% ../../nbs/source/estimators/greedy.ipynb #6f7439a0
 from collections.abc import Callable
-from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_random_state
 
 from .._core.checks import check_choice, check_count
 from .._core.rows import Array, Matrix, like_input
-from .base import Parts, lazy_on_dask
+from .base import lazy_on_dask, learned
 from .paper import PaperSVC
 from .._mappings.mappings import Mappings, Ramps
 from .._solvers.branch_and_bound import solve_global
@@ -110,9 +108,16 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
         Only with `solver="global"`: no mixture has a lower objective at `C_`. It holds even if the search stops short.
     n_iter_, history_
         The number of mixtures or nodes tried, and a dict for each of them.
-    classes_, mappings_, n_features_in_, feature_names_in_
-        The labels, the fitted mappings, and the columns seen in training.
+    model_, classes_, mappings_, n_features_in_, feature_names_in_
+        The whole fitted model, the labels, the fitted mappings, and the columns seen in training.
     """
+
+    solver: str
+    init: Any
+    n_restarts: int
+    random_state: Any
+    coef_ = learned("coef")
+    mixture_ = learned("mixture")
 
     def __init__(
         self,
@@ -129,17 +134,7 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self.mappings = mappings
-        self.C = C
-        self.solver = solver
-        self.init = init
-        self.n_restarts = n_restarts
-        self.random_state = random_state
-        self.tol = tol
-        self.max_iter = max_iter
-        self.class_weight = class_weight
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._store(locals())
 
     def _solver(self) -> Callable[..., Solution]:
         solvers = {"gradient": solve_greedy, "alternating": solve_alternating, "global": solve_global}
@@ -176,40 +171,15 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
         options = {"tol": self.tol, "max_iter": self.max_iter, "callback": callback}
         return self._best_run(self._solver(), problem, mappings, self.n_restarts, **options)
 
-    def _adopt(self, solution: Solution, weights: Array) -> None:
-        self.coef_ = weights
-        self.mixture_ = solution.mixture
-        self.mixture_matrix_ = np.outer(self.mixture_, self.mixture_)
-        if self.solver == "global":
-            self.lower_bound_ = solution.lower_bound
-
-    def _curve_weights(self) -> Array:
-        return self.mixture_
-
-    def _scores(self, X: sp.csr_array) -> Array:
-        return self.mappings_._mix(X, self.mixture_) @ self.coef_.T + self.intercept_
-
-    def _terms(self, X: sp.csr_array) -> tuple[list[sp.csr_array], Array]:
-        Z = self.mappings_._mix(X, self.mixture_)
-        return [sp.csr_array(Z * w) for w in self.coef_], self.intercept_
-
-    def _parts(self) -> Parts:
-        shared = super()._parts()
-        arrays = {
-            "coef_": (self.coef_, (len(self.intercept_), self.n_features_in_)),
-            "mixture_": (self.mixture_, (self.mappings_._size(),)),
-        }
-        return replace(shared, arrays=arrays, coef=self.coef_)
-
     @lazy_on_dask
     def transform(self, X: Matrix) -> Matrix:
         """Return the learned features of `X`: sparse if it is sparse, and dense if it is dense."""
         checked = self._check(X)
-        return like_input(self.mappings_._mix(checked, self.mixture_), X)
+        return like_input(self.model_.features(checked), X)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Return the names of the input columns if the mappings are elementwise, and else numbered names."""
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        if self._parts().curves:
+        if self.model_.curves:
             return names
         return np.array([f"mapped{d}" for d in range(self.coef_.shape[1])], dtype=object)

@@ -20,11 +20,11 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.checks import check_matrix, is_dask
 from .._core.frames import CATEGORY
 from .._core.rows import Array, Matrix
-from .base import MappingEstimator, Parts
+from .base import MappingEstimator
 from .explanation import kernel_strengths
 from .multitask import MultiTaskSVC
 from .options import has_common_curve, in_column_order
-from .._features.features import at_depth
+from .._features.depth import at_depth
 from .._inspection.importance import centred
 
 # %% ../../nbs/source/estimators/inspection.ipynb #ed753e5a
@@ -66,7 +66,7 @@ def find(model: Any, *, one_task: bool = False) -> Unwrapped:
             "or a search fitted with refit=True."
         )
     if not isinstance(found.model, MultiTaskSVC):
-        check_is_fitted(found.model, "intercept_")
+        check_is_fitted(found.model, "model_")
         return found
     check_is_fitted(found.model, "estimators_")
     if one_task:
@@ -81,7 +81,7 @@ def checked(X: Matrix, allow_nan: bool = False) -> sp.csr_array:
     return check_matrix(BaseEstimator(), X, True, allow_nan)
 
 
-def before_curve(parts: Parts, X: Matrix) -> sp.csr_array:
+def before_curve(parts: Any, X: Matrix) -> sp.csr_array:
     """The values that the curves receive when the estimator receives `X`."""
     return at_depth(
         checked(parts.schema.encode(X) if parts.schema else X, allow_nan=True), parts.depth, parts.schema
@@ -101,14 +101,14 @@ def values_of(matrices: list[Matrix], most: int = 100_000) -> tuple[Array, float
 # %% ../../nbs/source/estimators/inspection.ipynb #47ee6b04
 def names_of(found: Unwrapped, width: int, given: Any = None) -> list[str]:
     """The names of the `width` features that the hyperplanes weigh."""
-    schema = found.model._parts().schema
+    schema = found.model.model_.schema
     if schema and width != len(schema.roles):
         return schema.feature_names(names_of(found, len(schema.roles), given)).tolist()
     if given is not None:
         if np.size(given) != width:
             raise ValueError(f"The model has {width} features, but feature_names has {np.size(given)}.")
         return [str(name) for name in np.ravel(given)]
-    if not found.model._parts().curves:
+    if not found.model.model_.curves:
         return [f"mapped {d}" for d in range(width)]
     names = getattr(found.model, "feature_names_in_", None)
     for step in found.steps if names is None else ():
@@ -122,15 +122,15 @@ def names_of(found: Unwrapped, width: int, given: Any = None) -> list[str]:
 def curve_names(found: Unwrapped) -> list[str]:
     """The label of each curve."""
     model = found.model
-    if (group_of := model._parts().group_of) is None:
+    if (group_of := model.model_.group_of) is None:
         return ["all columns"]
     labels = np.asarray(in_column_order(model._groups, getattr(model, "feature_names_in_", None)))
     is_numbered = labels.dtype.kind == "i" and len(labels) == group_of.max() + 1  # a frozen "columns"
-    is_plain = not model._parts().schema.roles.any()
+    is_plain = not model.model_.schema.roles.any()
     if labels.ndim and is_plain and not is_numbered and not has_common_curve(model._groups):
         return [str(label) for label in pd.factorize(labels, sort=True)[1]]
     names = names_of(found, len(group_of))
-    curved = np.flatnonzero(model._parts().schema.roles != CATEGORY)
+    curved = np.flatnonzero(model.model_.schema.roles != CATEGORY)
     _, first, sizes = np.unique(group_of[curved], return_index=True, return_counts=True)
     first = curved[first]
     return [names[d] + f" and {n - 1} more" * (int(n) > 1) for d, n in zip(first, sizes, strict=True)]
@@ -142,7 +142,7 @@ def spread(Z: sp.csr_array) -> Array:
 
 def strengths(model: Any, X: Matrix | None) -> Array:
     """The signed strength of every feature in the linear part, with a row for each hyperplane."""
-    parts = model._parts()
+    parts = model.model_
     if parts.coef is not None:
         sd = parts.feature_sd if X is None else spread(checked(model.transform(X)))
         return centred(parts.coef) * (1.0 if sd is None else sd)
@@ -151,14 +151,14 @@ def strengths(model: Any, X: Matrix | None) -> Array:
     rises = centred(model.weights_).sum(axis=2)
     if X is None:
         return rises
-    terms = model._terms(model._check(X))[0]
+    terms = parts.terms(model._check(X))
     mean = sum(terms) / len(terms) if len(terms) > 1 else 0
     return np.where(rises < 0, -1, 1) * np.array([spread(term - mean) for term in terms])
 
 
 def whole_strengths(model: Any, X: Matrix | None) -> tuple[Array, Array]:
     """The same for the whole model, and whether each effect is mixed."""
-    if model._parts().kernel_weight:
+    if model.model_.kernel_weight:
         return kernel_strengths(model, None if X is None else model._check(X))
     strength = strengths(model, X)
     return strength, np.zeros(strength.shape, bool)

@@ -9,26 +9,21 @@ __all__ = ['MOST_DROPPED_OFFSET', 'MonotoneSVC']
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, log_softmax, softmax
 from sklearn.utils import Tags
 
 from .._core.rows import Array, Matrix
 from .._core.training import TrainingSet
-from .._core.warn import warn
-from .base import MappingClassifier, lazy_on_dask
-from .heldout import MonotoneModel
-from .options import fixed_settings, fold_complaint
-from .._folds.folds import Folds
-from .._inspection.novelty import Novelty
-from .._outcomes.target import Classes, Outcome
-from .._search.tuning import TaskData, Tuned
+from .base import MappingClassifier, lazy_on_dask, learned
+from .heldout import MonotoneEstimator
+from .options import fixed_settings, is_learned
+from .._outcomes.classes import Classes
 
 # %% ../../nbs/source/estimators/monotone.ipynb #888349fd
 MOST_DROPPED_OFFSET = 1.5  # in logits: a frozen copy has a temperature, but no offsets
 
 
-class MonotoneSVC(MonotoneModel, MappingClassifier):
+class MonotoneSVC(MonotoneEstimator, MappingClassifier):
     """A linear SVM that learns a monotone curve for its inputs, their weighting and its own regularisation.
 
     Parameters
@@ -96,8 +91,9 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         The kernel's share in the blend, from 0 to 1. At 0 the model is the linear one.
     kernel_ : object or None
         The kernel's part of the scores.
-    schema_, input_ranges_, novelty_ : object
-        What it knows of the columns and of familiar rows. Their contents are internal.
+    model_, schema_, features_, novelty_ : object
+        The whole fitted model, and what it knows of the columns and of familiar rows. Their
+        contents are internal.
     optimistic_score_ : float
         The accuracy on the folds that chose the settings, and so too high on average. NaN without folds.
     n_iter_, history_
@@ -105,6 +101,10 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
     classes_, n_features_in_, feature_names_in_
         The labels, and the columns seen in training.
     """
+
+    temperature_ = learned("link.temperature")
+    offsets_ = learned("link.offsets")
+    novelty_ = learned("novelty")
 
     def __init__(
         self,
@@ -134,31 +134,15 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         self._store(locals())
 
     def _target(self, training: TrainingSet) -> Classes:
-        return Classes(len(self.classes_), fixed_settings(vars(self)).get("temperature"))
-
-    def _check_folds(self, labels: Array, folds: Folds) -> None:
-        super()._check_folds(labels, folds)
-        if complaint := fold_complaint(self.classes_, labels, folds):
-            warn(complaint)
+        target = Classes(np.asarray(training.classes), fixed_settings(vars(self)).get("temperature"))
+        target.needs_folds |= is_learned(self.kernel)
+        return target
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = (
-            self.normalize == "rank"
-        )  # on the two columns of scikit-learn's checks
+        tags.classifier_tags.poor_score = self.normalize == "rank"  # on the few columns of the checks
         tags.classifier_tags.multi_class = self.monotonic_cst is None
         return tags
-
-    def _score_name(self) -> str:
-        return "log-odds" if len(self.classes_) == 2 else "logit"
-
-    def _adopt(self, outcome: Outcome, tuned: Tuned, data: TaskData) -> None:
-        self.temperature_ = outcome.temperature
-        self.offsets_ = outcome.calibration.offsets
-        self.novelty_ = Novelty.of(tuned, data.training.labels[data.folds.rows], outcome.calibration)
-
-    def _sides(self) -> ArrayLike:
-        return self.classes_
 
     def _frozen_settings(self) -> dict[str, Any]:
         is_rare = np.abs(self.offsets_).max() > MOST_DROPPED_OFFSET
@@ -181,10 +165,10 @@ class MonotoneSVC(MonotoneModel, MappingClassifier):
         checked = self._check(X)
         if self.novelty_ is None:
             raise ValueError(
-                "This model needs a refit for novelty: it comes from an older file, or its fit held out no rows. "
-                'For a frozen copy, set temperature="learn".'
+                "This model has no held-out rows to compare with. Fit it again; for a frozen copy, with "
+                'temperature="learn".'
             )
-        return self.novelty_(self.features_(checked), self._scores(checked))
+        return self.novelty_(self.features_(checked), self.model_.scores(checked), self.model_.link)
 
     @lazy_on_dask
     def predict_log_proba(self, X: Matrix) -> Array:

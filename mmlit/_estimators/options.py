@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['RANGES', 'MOST_GROUPS', 'COMMON_LABEL', 'is_learned', 'fixed_settings', 'check_kernel', 'given_depth',
-           'in_column_order', 'column_groups', 'has_common_curve', 'given_curves', 'split_plan', 'fold_complaint']
+           'in_column_order', 'column_groups', 'has_common_curve', 'given_curves', 'given_knots', 'split_plan']
 
 # %% ../../nbs/source/estimators/options.ipynb #478ccfee
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,16 +13,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from .._core.checks import number_labels
 from .._core.rows import LARGEST_VALUE, Array
 from .._core.training import TrainingSet
 from .._features.features import Curve
-from .._folds.folds import MOST_FOLDS, Folds, Plan, default_plan
+from .._folds.folds import MOST_FOLDS, Plan, default_plan
 from .._folds.units import Split, given_splits, units_of
 from .._kernel.kernel import Kernel
 from .._mappings.curves import PowerSum
-from .._outcomes.target import CrossEntropy
+from .._mappings.mappings import Ramps
 
 # %% ../../nbs/source/estimators/options.ipynb #73442b57
 RANGES = {
@@ -54,7 +55,7 @@ def check_kernel(kernel: Any, widths: Iterable[int]) -> None:
     if not isinstance(kernel, Kernel):
         if not isinstance(kernel, str) or kernel not in ("linear", "learn"):
             raise ValueError(f'kernel must be "linear" or "learn", got {kernel!r}.')
-    elif set(widths) != {width := kernel.features.n_columns}:
+    elif set(widths) != {width := len(kernel.features.schema.roles)}:
         raise ValueError(f'The frozen kernel is for {width} columns. For other columns, set kernel="learn".')
 
 
@@ -137,6 +138,13 @@ def given_curves(curve: Any, n_groups: int) -> list[Curve]:
             raise ValueError(f'curve must be "learn", a function, or an exponent of at least 0, got {one!r}.')
     return [one if callable(one) else PowerSum(np.array([float(one)]), np.ones(1)) for one in curves]
 
+# %% ../../nbs/source/estimators/options.ipynb #4c3e53a2
+def given_knots(ramps: Ramps, training: TrainingSet, normalize: Any) -> Array | int:
+    """The knots, or the number of ramps."""
+    is_seen = ramps.knots is not None and not normalize and training.schema.is_numeric
+    fitted = clone(ramps)._fit([training.in_memory() if is_seen else TrainingSet.unlabelled(np.eye(2))])
+    return int(ramps.n_ramps) if ramps.knots is None else fitted.knots_
+
 # %% ../../nbs/source/estimators/options.ipynb #5650703c
 def split_plan(cv: Any, training: TrainingSet, n_outputs: int) -> Plan | list[Split]:
     if cv is None:
@@ -148,19 +156,3 @@ def split_plan(cv: Any, training: TrainingSet, n_outputs: int) -> Plan | list[Sp
             )
         return Plan(int(cv))
     return given_splits(cv, training.X, training.labels, training.groups, units_of(training), MOST_FOLDS)
-
-# %% ../../nbs/source/estimators/options.ipynb #05ac0740
-def fold_complaint(classes: Array, labels: Array, folds: Folds) -> str | None:
-    """What to warn of, if the folds leave out classes. `labels` are those of the folds' rows."""
-    held = CrossEntropy(labels, folds, len(classes))
-    advice = "Check cv and groups: each class should lie in several folds."
-    scored = np.isin(np.arange(len(classes)), held.classes[held.labels])
-    several = np.bincount(labels, minlength=len(classes)) > 1
-    if not scored.any() and several.sum() > 1:
-        return f"No fold can be scored, so the curve and settings keep their starting values. {advice}"
-    if scored.any() and (left_out := classes[several & ~scored].tolist()):
-        return (
-            f"No fold both trains on and holds out the class(es) {left_out[:10]}. They are fitted, but take no "
-            f"part in the tuning, the calibration or optimistic_score_. {advice}"
-        )
-    return None

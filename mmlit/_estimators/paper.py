@@ -10,20 +10,21 @@ __all__ = ['N_FOLDS', 'MOST_PATH_ROWS', 'FLAT_SCORES', 'tasks_of', 'learn_C', 'e
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
-from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from .._core.checks import check_count, check_positive
-from .._core.rows import LARGEST_DENSE, Array, Matrix
+from .._core.rows import LARGEST_DENSE, Array
+from .._core.scale import Scale, Usual
 from .._core.training import TrainingSet
 from .._core.warn import warn
-from .base import MappingClassifier, Parts
+from .base import MappingClassifier, learned
+from .model import MixtureModel
 from .options import is_learned
 from .._folds.folds import Plan, make_folds
 from .._mappings.custom import as_mappings
@@ -116,32 +117,12 @@ class PaperSVC(MappingClassifier):
     max_iter: int
     n_jobs: int | None
     verbose: int
-    mappings_: Mappings
-    mixture_matrix_: Array
+    mappings_ = learned("mappings")
+    C_ = learned("C")
+    mixture_matrix_ = learned("mixture_matrix")
+    objective_ = learned("objective")
     _equal_widths = True
     __metadata_request__fit = {"groups": False}  # a search may split by groups without handing them on
-
-    def fit(
-        self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
-    ) -> Self:
-        """Learn the mapping and the hyperplanes.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            `ConvexMappingSVC(solver="extragradient")` also takes a Dask array.
-        y : array-like of shape (n_samples,)
-            Labels of any type. More than two classes are fitted one against the rest, with one shared mapping.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights. A weight of k acts as k copies of the row.
-        groups : array-like of shape (n_samples,), default=None
-            Only with `C="learn"`: rows with the same label, such as one patient's, are held out together.
-
-        Returns
-        -------
-        self
-        """
-        return self._fit_alone(X, y, sample_weight, groups)
 
     @abstractmethod
     def _solve_roughly(self, problem: Problem, mappings: Mappings, tol: float) -> Solution:
@@ -150,14 +131,11 @@ class PaperSVC(MappingClassifier):
     @abstractmethod
     def _solve(self, problem: Problem, mappings: Mappings, callback: Callback) -> Solution: ...
 
-    @abstractmethod
-    def _adopt(self, solution: Solution, weights: Array) -> None: ...
+    def _summary(self, mixture: Array) -> Array:
+        """The weights of `curve_`, given the solver's mixture."""
+        return mixture
 
-    @abstractmethod
-    def _curve_weights(self) -> Array:
-        """The mixture that `curve_` shows."""
-
-    def _fit_shared(self, members: Sequence[Any], training_sets: Sequence[TrainingSet]) -> None:
+    def _fit(self, training_sets: Sequence[TrainingSet]) -> list[MixtureModel]:
         if not is_learned(self.C):
             check_positive('Unless it is "learn", C', self.C)
             if any(training.groups is not None for training in training_sets):
@@ -179,38 +157,45 @@ class PaperSVC(MappingClassifier):
             solution = self._solve(problem, mappings, partial(show_progress, bar))
         if solution.status != "converged":
             warn(early_stop_message(type(self).__name__, solution, self.tol), ConvergenceWarning)
-        first = 0
-        for member, tasks in zip(members, task_lists, strict=True):
-            own = slice(first, first + len(tasks))
-            first = own.stop
-            member.C_ = C
-            member.mappings_ = mappings
-            member.intercept_ = solution.intercepts[own]
-            member.objective_ = solution.objective
-            member.history_ = solution.history
-            member.n_iter_ = len(solution.history)
-            weights = np.array(solution.weights[own])
-            member._adopt(solution, weights)
-            if solution.status == "converged" and is_empty(
-                tasks, weights, member.intercept_, solution.mixture
-            ):
-                which = f" of task {members.index(member)}" if len(members) > 1 else ""
+        m = solution.mixture
+        models = []
+        ends = np.cumsum([0, *map(len, task_lists)])
+        for t, (training, tasks) in enumerate(zip(training_sets, task_lists, strict=True)):
+            own = slice(ends[t], ends[t + 1])
+            model = MixtureModel(
+                schema=training.schema,
+                intercept=solution.intercepts[own],
+                history=solution.history,
+                usual=Usual(Scale.of(training), np.empty(0, int), np.empty(0), np.empty(0)),
+                mappings=mappings,
+                C=C,
+                mixture=self._summary(m),
+                mixture_matrix=m if m.ndim == 2 else np.outer(m, m),
+                weights=np.array(solution.weights[own]),
+                objective=solution.objective,
+                lower_bound=solution.lower_bound if "lower_bound" in solution.history[0] else None,
+            )
+            models.append(model)
+            if solution.status == "converged" and is_empty(tasks, model.weights, model.intercept, m):
+                which = f" of task {t}" if len(training_sets) > 1 else ""
                 warn(
                     f"The weights{which} are nearly zero, so {type(self).__name__} does no better than always "
                     'predicting one class. If a class is rare, set class_weight="balanced". Otherwise raise C, '
                     "or try MonotoneSVC."
                 )
+        return models
 
-    def _parts(self) -> Parts:
-        curve = self.mappings_._curve(self._curve_weights())
-        curves = [] if curve is None else [curve]
-        return Parts(curves, {}, mappings=self.mappings_, mixture_matrix=self.mixture_matrix_)
+    @property
+    def lower_bound_(self) -> float:
+        """A proven bound on the least objective."""
+        if self.model_.lower_bound is None:
+            raise AttributeError('There is a lower_bound_ only with solver="global".')
+        return self.model_.lower_bound
 
     @property
     def curve_(self) -> Callable[[Array], Array]:
         """The learned curve, as a function of the raw values. Only elementwise mappings have one."""
-        check_is_fitted(self, "mappings_")
-        curve = self.mappings_._curve(self._curve_weights())
-        if curve is None:
+        check_is_fitted(self, "model_")
+        if not self.model_.curves:
             raise AttributeError("There is no curve_, because not every mapping is elementwise.")
-        return curve
+        return self.model_.curves[0]

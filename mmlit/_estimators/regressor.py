@@ -19,16 +19,14 @@ from .._core.checks import check_choice, check_numbers, check_sample_weight, fet
 from .._core.rows import Array, Matrix
 from .._core.training import TrainingSet
 from .._core.warn import warn
-from .base import lazy_on_dask
-from .heldout import MonotoneModel
+from .base import lazy_on_dask, learned
+from .heldout import MonotoneEstimator
 from .._features.wild import wild_targets
 from .._outcomes.regression import Numbers
-from .._outcomes.target import Outcome
 from .._outcomes.target_curve import TargetCurve
-from .._search.tuning import TaskData, Tuned
 
 # %% ../../nbs/source/estimators/regressor.ipynb #e1621e7c
-class MonotoneSVR(RegressorMixin, MonotoneModel):
+class MonotoneSVR(RegressorMixin, MonotoneEstimator):
     """A least-squares SVM that learns a monotone curve for its inputs, their weighting and its own regularisation.
 
     Parameters
@@ -63,11 +61,13 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
         The held-out absolute errors at evenly spaced levels from 0 to 1, from which the intervals come.
     optimistic_score_ : float
         R² on the folds that chose the settings, and so too high on average.
-    kernel_weight_, kernel_, n_iter_, history_, n_features_in_, feature_names_in_
+    model_, schema_, features_, kernel_weight_, kernel_, n_iter_, history_, n_features_in_, feature_names_in_
         As in `MonotoneSVC`.
     """
 
     target_curve: Any
+    target_curve_ = learned("link.curve")
+    error_quantiles_ = learned("link.quantiles")
 
     def __init__(
         self,
@@ -119,33 +119,21 @@ class MonotoneSVR(RegressorMixin, MonotoneModel):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = (
-            self.normalize == "rank"
-        )  # on the few columns of scikit-learn's checks
+        tags.regressor_tags.poor_score = self.normalize == "rank"  # on the few columns of the checks
         return tags
-
-    def _score_name(self) -> str:
-        return "curve of the target" if self.target_curve_ else "prediction"
 
     def _frozen_settings(self) -> dict[str, Any]:
         return super()._frozen_settings() | {"target_curve": self.target_curve_ or "identity"}
 
-    def _adopt(self, outcome: Outcome, tuned: Tuned, data: TaskData) -> None:
-        self.target_curve_ = outcome.target_curve
-        self.error_quantiles_ = outcome.error_quantiles
-
-    def _sides(self) -> ArrayLike:
-        return ["lower", "higher"]
-
     @lazy_on_dask
     def predict(self, X: Matrix) -> Array:
         """Return the predicted value for each row of `X`."""
-        scores = self._scores(self._check(X))[:, 0]
+        scores = self._scores(X)[:, 0]
         return self.target_curve_.mean(scores) if self.target_curve_ else scores
 
     @lazy_on_dask
     def _centres(self, X: Matrix) -> Array:
-        return self._scores(self._check(X))
+        return self._scores(X)
 
     def predict_interval(self, X: Matrix, level: float = 0.9) -> Array:
         """Return intervals that hold the true value for about the fraction `level` of new rows.

@@ -24,7 +24,7 @@ from .._core.frames import as_frame
 from .._core.rows import Array, Matrix
 from .._core.schema import Schema
 from .._estimators.inspection import Unwrapped, checked
-from .._features.features import at_depth
+from .._features.depth import at_depth
 from .._folds.units import dealt_splits
 
 # %% ../../nbs/source/evaluation/03_baselines.ipynb #3516b93c
@@ -34,9 +34,7 @@ DENSE_SHARE = 0.1  # of non-zeros, above which dense arithmetic is faster
 def inputs_of(found: Unwrapped, *parts: Matrix) -> list[Matrix]:
     """The baselines' version of some matrices, of which the first is for training."""
     inputs = [found.inputs(X) for X in parts]
-    schema, depth = (
-        (found.model._parts().schema, found.model._parts().depth) if found.is_ours else (None, None)
-    )
+    schema, depth = (found.model.model_.schema, found.model.model_.depth) if found.is_ours else (None, None)
     if schema is None and (frame := as_frame(inputs[0])) is not None:
         schema = Schema.of(frame)
     matrices = [

@@ -362,7 +362,7 @@ def evaluate(
         _test=test,
         _classes=classes,
         _studies=study_names,
-        _folds=[found for found in founds if found.is_ours and found.model._parts().curves],
+        _folds=[found for found in founds if found.is_ours and found.model.model_.curves],
         _X=X,
         _ratio=n_train / max(len(rows) - n_train, 1),
         _data=about_data(X, y, numbers, classes, Groups=groups, Studies=studies),

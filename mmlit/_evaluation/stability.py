@@ -41,7 +41,7 @@ N_STRONGEST = 10
 def effects_of(found: Unwrapped, X: Matrix, classes: Any) -> pd.DataFrame:
     """One fold's effects, with a row for each feature and a column for each hyperplane."""
     model = found.model
-    effects, mixed = whole_strengths(model, found.inputs(X) if model._parts().feature_sd is None else None)
+    effects, mixed = whole_strengths(model, found.inputs(X) if model.model_.feature_sd is None else None)
     names = pd.Series(names_of(found, effects.shape[1]))
     if names.duplicated().any():
         names += np.where(names.duplicated(keep=False), " [" + names.index.astype(str) + "]", "")
@@ -84,14 +84,14 @@ class Band(NamedTuple):
 
 
 def curve_of(found: Unwrapped, column: str) -> Any:
-    parts = found.model._parts()
+    parts = found.model.model_
     names = [] if parts.group_of is None else names_of(found, len(parts.group_of))
     return parts.curves[parts.group_of[names.index(column)] if column in names else 0]
 
 
 def bands_of(folds: list[Unwrapped], X: Matrix, ratio: float) -> dict[str, Band]:
     """The bands of the folds' curves, by name, on the first fold's axis."""
-    parts = folds[0].model._parts()
+    parts = folds[0].model.model_
     data = before_curve(parts, folds[0].inputs(X))
     group_of = np.zeros(data.shape[1], dtype=int) if parts.group_of is None else parts.group_of
     order = np.argsort(-np.abs(strengths(folds[0].model, None)).max(axis=0))
@@ -99,7 +99,7 @@ def bands_of(folds: list[Unwrapped], X: Matrix, ratio: float) -> dict[str, Band]
     order = parts.schema.column_of[order] if parts.schema else order
     order = order[roles[order] != CATEGORY]
     ratios = [
-        found.model._parts().depth / parts.depth if isinstance(parts.depth, float) else 1 for found in folds
+        found.model.model_.depth / parts.depth if isinstance(parts.depth, float) else 1 for found in folds
     ]
     bands = {}
     for d in pd.Series(group_of[order], order).drop_duplicates().index[:MOST_BANDS]:

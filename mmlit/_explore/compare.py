@@ -173,7 +173,7 @@ class CompareExplorer(Explorer):
         curves: list[Any] = [] if self._own else [(true_curve(distortion), TRUTH)]
         for name, model in shown.items():  # a scale for each column is no curve
             curves += [
-                (curve, {"linewidth": 1.5, "marker": "", **LINES[name]}) for curve in model._parts().curves
+                (curve, {"linewidth": 1.5, "marker": "", **LINES[name]}) for curve in model.model_.curves
             ]
         middle.draw("Curves", paint_curves, first, curves)
         right.draw("Errors" + ", averaged over tasks" * (n_tasks > 1), paint_errors, errors, first)

@@ -24,10 +24,11 @@ from PIL import Image
 from sklearn.decomposition import KernelPCA
 
 from .._core.rows import Array
+from .._estimators.inspection import values_of
 from .data import Data
 from .._plots.boundary import draw_mapped, draw_points, draw_raw
 from .._plots.common import MARKERS, AxisScale, colour, plain
-from .._plots.curve import Curve, draw_curve, draw_histogram, frame_curves, values_of
+from .._plots.curve import Curve, draw_curve, draw_histogram, frame_curves
 
 # %% ../../nbs/source/explore/panels.ipynb #79bc0af9
 CURVE = "#6A1B9A"

@@ -22,7 +22,6 @@ class Blocks:
     """The two blocks of the features `X`. `apart` marks the covariates' features, and `column_of` their columns."""
 
     def __init__(self, X: sp.csr_array, weight: Array, apart: Array, column_of: Array) -> None:
-        self.apart = apart
         masks = [~apart[X.indices], apart[X.indices]]
         self.places = list(map(np.flatnonzero, masks))
         self.columns = [Columns(select_entries(X, own), weight) for own in masks]
@@ -43,9 +42,12 @@ class WeightedBlocks:
         for own, scale, part in zip(self.places, self.scales, self.parts, strict=True):
             self.z[own] = scale * part.z
         self.z_variance = (1 - self.share) * first.z_variance + self.share * second.z_variance
-        self.v_mean = first.v_mean + second.v_mean
-        self.c = np.where(blocks.apart, second.c * self.scales[1] / second.sigma, first.c)
         self.sigma = first.sigma / self.scales[0]  # of the measurements alone
+
+    def weights(self, used: Array, apart: Array) -> Array:
+        """The weights of all the features, of which `apart` marks the covariates'."""
+        first, second = (part.weights(used, len(apart)) for part in self.parts)
+        return np.where(apart, second * self.scales[1] / self.parts[1].sigma, first)
 
     def pullback(self, d_z: Array) -> tuple[Array, Exponents, float]:
         """Turn a gradient in `z`, which is overwritten, into the gradients in `v`, in the exponents and in θ."""

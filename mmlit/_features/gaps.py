@@ -6,12 +6,14 @@
 __all__ = ['COMMON_CENTRE', 'COMMON_SD', 'OWN_SD', 'LEAST_MISSING', 'Gaps']
 
 # %% ../../nbs/3_monotone/19_gaps.ipynb #6d84c644
+from typing import Any
+
 import numpy as np
-import scipy.sparse as sp
+import pandas as pd
 
 from .._core.rows import Array
+from .features import Fill
 from .shapes import shrinkage
-from .weighting import Columns
 
 # %% ../../nbs/3_monotone/19_gaps.ipynb #196eac36
 COMMON_CENTRE = -0.5
@@ -21,16 +23,20 @@ LEAST_MISSING = 5  # values, for a column to learn what they mean
 
 
 class Gaps:
-    """The values of the gaps of `X`, which lie at `places` in its data, as a function of a θ of length `size`."""
+    """The stage that fills the gaps of a `FeatureMap`. They hold zero when they reach it."""
 
-    def __init__(self, X: sp.csr_array, places: Array, columns: Columns, start: Array) -> None:
-        self.places = places
-        self.columns = columns
-        self.indices = X.indices
-        self.shares = np.repeat(columns.share, np.diff(X.indptr))  # of each value's row
-        self.gapped, self.column_of = np.unique(X.indices[places], return_inverse=True)
-        present = 1 - np.bincount(self.column_of, self.shares[places])
+    def __init__(self, owner: Any) -> None:
+        self.owner = owner
+        self.places = owner.gaps
+        self.columns = columns = owner.columns
+        self.gapped, self.column_of = np.unique(owner.compact.indices[self.places], return_inverse=True)
+        self.size = 1 + len(self.gapped) if len(self.gapped) else 0
+        if not self.size:
+            return
+        self.shares = np.repeat(columns.share, np.diff(owner.compact.indptr))  # of each value's row
+        present = 1 - np.bincount(self.column_of, self.shares[self.places])
         self.present = np.where(present > 1e-12, present, np.inf)
+        start = owner.values(np.zeros(owner.family.size))
         mean, variance = (moment[self.gapped] for moment in columns.moments(start))
         square = (variance + mean**2) / self.present
         variance = square - (mean / self.present) ** 2
@@ -38,20 +44,33 @@ class Gaps:
         self.sd = np.where(variance > 1e-9 * square, np.abs(variance) ** 0.5, typical)
         self.sd *= columns.n * (1 - present) > LEAST_MISSING - 0.5
         self.own_sd = OWN_SD * shrinkage(columns.n, len(self.gapped))
-        self.size = 1 + len(self.gapped)
 
-    def fill(self, v: Array, theta: Array) -> Array:
-        """Write g into the gaps of `v`, which hold zero, and return it for the columns `gapped`."""
-        offsets = COMMON_CENTRE + COMMON_SD * theta[0] + self.own_sd * theta[1:]
-        g = self.columns.moments(v)[0][self.gapped] / self.present + self.sd * offsets
-        v[self.places] = g[self.column_of]
-        return g
+    def forward(self, v: Array, theta: Array) -> Array:
+        self.v = v
+        if self.size:
+            offsets = COMMON_CENTRE + COMMON_SD * theta[0] + self.own_sd * theta[1:]
+            self.g = self.columns.moments(v)[0][self.gapped] / self.present + self.sd * offsets
+            v[self.places] = self.g[self.column_of]
+        return v
 
-    def pullback(self, d_v: Array) -> Array:
-        """Turn the gradient in the filled values into that in the present ones, in place. Return the gradient in θ."""
-        d_g = np.bincount(self.column_of, d_v[self.places])
+    def pullback(self, d_out: Array) -> tuple[Array, Array]:
+        if not self.size:
+            return d_out, np.empty(0)
+        d_g = np.bincount(self.column_of, d_out[self.places])
         d_mean = np.zeros(len(self.columns.count))
         d_mean[self.gapped] = d_g / self.present
-        d_v += self.shares * d_mean[self.indices]
-        d_v[self.places] = 0
-        return np.append(COMMON_SD * self.sd @ d_g, self.own_sd * self.sd * d_g)
+        d_out += self.shares * d_mean[self.owner.compact.indices]
+        d_out[self.places] = 0
+        return d_out, np.append(COMMON_SD * self.sd @ d_g, self.own_sd * self.sd * d_g)
+
+    def frozen(self) -> Fill:
+        owner = self.owner
+        values = np.zeros(len(owner.schema.column_of))
+        values[owner.used] = self.columns.moments(self.v)[0] * owner.unit
+        if not self.size:
+            return Fill(values, [])
+        gapped = owner.used[self.gapped]
+        values[gapped] = self.g * owner.unit
+        group_of = 0 * owner.schema.roles if owner.family.group_of is None else owner.family.group_of
+        means = pd.Series(values[gapped]).groupby(group_of[owner.schema.column_of[gapped]]).mean()
+        return Fill(values, means.reindex(range(group_of.max() + 1)).tolist())

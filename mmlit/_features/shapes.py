@@ -20,7 +20,7 @@ from .._core.rows import Array
 from .._core.training import TrainingSet
 from .wild import capped_knots, deviations
 from .._mappings.curves import PiecewiseLinear, ramp_curve, signed_power
-from .._mappings.knots import tied_quantiles, value_masses
+from .._mappings.knots import spanning_knots, value_masses
 from .._mappings.ramps import look_up, positions
 
 # %% ../../nbs/3_monotone/02_shapes.ipynb #fb064c4a
@@ -30,17 +30,14 @@ MOST_VALUES = 2**16  # to place the knots by
 
 
 def tail_knots(values: Array, mass: Array, has_zero: bool, n_ramps: int) -> Array:
-    """At most `n_ramps` + 1 knots for the sorted non-zero `values`, with both ends and, if it occurs, zero."""
-    zero = [0.0] if has_zero else []
-    if len(values) + has_zero < 2:  # a constant: any one ramp will do
-        return np.union1d([0.0], values if len(values) else [1.0])
-    if n_ramps == 1:
-        return np.union1d(values, zero)[[0, -1]]
-    small = np.quantile(np.abs(values), 0.5 if values[0] < 0 < values[-1] else 0.001)
-    widths = np.diff(np.arcsinh(values / small))  # like a logarithm, but signed, and linear below `small`
-    widths += np.append(widths[1:], 0)  # both ends of an empty stretch deserve a knot
-    blend = (1 - LOG_SHARE) * mass[1:] / (mass[1:].sum() or 1) + LOG_SHARE * widths / (widths.sum() or 1)
-    return np.union1d([values[0], *zero], tied_quantiles(values[1:], blend, n_ramps - has_zero))
+    """The `spanning_knots` of the blended mass."""
+    if len(values) > 1:
+        small = np.quantile(np.abs(values), 0.5 if values[0] < 0 < values[-1] else 0.001)
+        widths = np.diff(np.arcsinh(values / small))  # like a logarithm, but signed, and linear below `small`
+        widths += np.append(widths[1:], 0)  # both ends of an empty stretch deserve a knot
+        blend = (1 - LOG_SHARE) * mass[1:] / (mass[1:].sum() or 1) + LOG_SHARE * widths / (widths.sum() or 1)
+        mass = np.append(0, blend)
+    return spanning_knots(values, mass, has_zero, n_ramps)
 
 
 class Knots(NamedTuple):

@@ -120,6 +120,7 @@ class Weighted:
         self.exponents = exponents
         self.v_mean, variance = columns.moments(v)
         typical = (variance.sum() + TINY) / (columns.count.sum() + TINY)
+        self.empty_spread = columns.n * typical
         self.spread = columns.n * (variance + EXTRA_VALUES * typical) / (columns.count + EXTRA_VALUES)
         self.c = np.exp(exponents.idf * columns.log_idf - exponents.spread / 2 * np.log(self.spread))
         self.z, self.squares = weigh(columns.at, v, self.c, exponents.row_norm)
@@ -128,6 +129,13 @@ class Weighted:
         self.z *= 1 / self.sigma
         self.z_mean = mean / self.sigma
         self.z_variance = variance / self.sigma**2
+
+    def weights(self, used: Array, width: int) -> Array:
+        """`c` for `width` columns, of which training had only those `used`."""
+        idf = np.log(1 + self.columns.n) + 1
+        c = np.full(width, idf**self.exponents.idf * self.empty_spread ** (-self.exponents.spread / 2))
+        c[used] = self.c
+        return c
 
     def pullback(self, d_z: Array) -> tuple[Array, Exponents]:
         """Turn a gradient in `z`, which is overwritten, into the gradients in `v` and in the exponents."""

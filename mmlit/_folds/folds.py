@@ -7,6 +7,7 @@ __all__ = ['LEAST_OF_A_CLASS', 'MOST_FOLDS', 'ENOUGH_TO_CALIBRATE', 'FINAL_PLAN'
            'Folds', 'make_folds', 'final_folds']
 
 # %% ../../nbs/3_monotone/09_folds.ipynb #e103024d
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 from typing import Any, NamedTuple
@@ -23,8 +24,7 @@ LEAST_OF_A_CLASS = 50
 
 
 def stratified_sample(labels: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Return about `most` sorted row numbers, and the factor on each one's weight that restores the class shares."""
-    labels = strata(labels)
+    """About `most` sorted row numbers, and the factors on their weights that restore the shares of the `labels`."""
     if len(labels) <= most:
         return np.arange(len(labels)), np.ones(len(labels))
     sizes = np.bincount(labels)
@@ -60,9 +60,15 @@ class Folds:
     units: Any = None  # n numbers, shared by the rows that must be held out together
 
 
-def make_folds(training: TrainingSet, plan: Plan | list[Split], most: int, rng: np.random.Generator) -> Folds:
+def make_folds(
+    training: TrainingSet,
+    plan: Plan | list[Split],
+    most: int,
+    rng: np.random.Generator,
+    strata: Callable[[Array], Array] = strata,
+) -> Folds:
     """Deal a sample of about `most` distinct rows as `plan` says, or follow the user's splits."""
-    chosen, factor = stratified_sample(training.labels[training.rows], most, rng)
+    chosen, factor = stratified_sample(strata(training.labels[training.rows]), most, rng)
     place = np.full(len(training.rows) + 1, len(chosen))  # a last bin takes the rows outside the sample
     place[chosen] = np.arange(len(chosen))
     place = place[training.merged]
@@ -70,7 +76,7 @@ def make_folds(training: TrainingSet, plan: Plan | list[Split], most: int, rng: 
     units = units_of(training)
     splits = plan
     if isinstance(splits, Plan):
-        dealt = dealt_splits(training.labels[copies], units[copies], *splits, rng)
+        dealt = dealt_splits(strata(training.labels[copies]), units[copies], *splits, rng)
         splits = [(copies[train], copies[held]) for train, held in dealt]
 
     def mass(rows: Array) -> Array:
@@ -92,10 +98,16 @@ FINAL_PLAN = Plan(4)
 
 
 def final_folds(
-    training: TrainingSet, plan: Plan | list[Split], folds: Folds, rng: np.random.Generator
+    training: TrainingSet,
+    plan: Plan | list[Split],
+    folds: Folds,
+    rng: np.random.Generator,
+    strata: Callable[[Array], Array],
 ) -> Folds | None:
     """Folds of all the distinct rows, if the search's own hold too few of some class."""
     sampled = len(folds.rows) < len(training.rows)
     if not sampled or np.bincount(strata(training.labels[folds.rows])).min() >= ENOUGH_TO_CALIBRATE:
         return None
-    return make_folds(training, FINAL_PLAN if isinstance(plan, Plan) else plan, len(training.rows), rng)
+    return make_folds(
+        training, FINAL_PLAN if isinstance(plan, Plan) else plan, len(training.rows), rng, strata
+    )

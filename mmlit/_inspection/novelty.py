@@ -88,15 +88,14 @@ class Novelty:
 
     features: Array  # the numbers of those that the clouds use
     clouds: Clouds
-    calibration: Calibration
     weights: Array  # of a and b
     usual: Array  # evenly spaced quantiles of the held-out rows' unusualness
 
     @classmethod
     def of(cls, tuned: Tuned, labels: Array, calibration: Calibration) -> "Novelty | None":
         """None if no row was held out. `labels` are those of the folds' rows."""
-        pairs, scores = tuned.outcome.pairs, tuned.outcome.scores
-        if pairs is None or scores is None:
+        pairs, scores = tuned.pairs, tuned.scores
+        if scores is None:
             return None
         rows = stratified_sample(labels, MOST_ROWS, np.random.default_rng(0))[0]
         _, held, first = np.intersect1d(rows, pairs.rows, return_indices=True)
@@ -121,11 +120,11 @@ class Novelty:
         usual = np.sort(weights @ [a, b])[
             np.linspace(0, len(a) - 1, min(len(a), MOST_QUANTILES)).round().astype(int)
         ]
-        return cls(features, Clouds.of(design, members)[0], calibration, weights, usual)
+        return cls(features, Clouds.of(design, members)[0], weights, usual)
 
-    def __call__(self, Z: sp.csr_array, logits: Array) -> Array:
+    def __call__(self, Z: sp.csr_array, logits: Array, calibration: Calibration) -> Array:
         """The novelty of rows with these features and logits."""
-        scores = (logits - self.calibration.offsets) @ np.linalg.pinv(self.calibration.mixing).T
-        predicted, a = shortfalls(scores, self.calibration)
+        scores = (logits - calibration.offsets) @ np.linalg.pinv(calibration.mixing).T
+        predicted, a = shortfalls(scores, calibration)
         b = self.clouds.distances(Z[:, self.features] @ self.clouds.directions, predicted)
         return np.searchsorted(self.usual, self.weights @ [a, b]) / len(self.usual)

@@ -4,12 +4,12 @@
 
 # %% auto #0
 __all__ = ['WEIGHT_SD', 'FEW_ROWS', 'LEAST_WEIGHT', 'MOST_EXACT', 'LANDMARKS', 'FOLD_LANDMARKS', 'ENOUGH_SCORES', 'blend_weight',
-           'fold_scores', 'passes_trial', 'expand', 'add_kernel', 'Fit', 'blended']
+           'fold_scores', 'passes_trial', 'expand', 'add_kernel']
 
 # %% ../../nbs/3_monotone/27_blend.ipynb #163a5d39
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,8 +22,7 @@ from .._folds.folds import Folds
 from .heights import RIDGE, SAMPLE, HeightPrior, first_kernel, learn_kernel, search_sample
 from .kernel import Expansion, Kernel, gram, solve_exact, solve_landmarks
 from .leave_out import LeaveOut, exact_folds
-from .._outcomes.target import HeldOutLoss, Outcome
-from .._search.tuning import TaskData, Tuned, finish
+from .._search.tuning import TaskData, Tuned
 
 # %% ../../nbs/3_monotone/27_blend.ipynb #45b2d45f
 WEIGHT_SD = 0.15
@@ -31,7 +30,7 @@ FEW_ROWS = 80
 LEAST_WEIGHT = 0.1
 
 
-def blend_weight(loss: HeldOutLoss, linear: Array, kernel: Array, n: float, optimism: float = 0) -> float:
+def blend_weight(loss: Callable, linear: Array, kernel: Array, n: float, optimism: float = 0) -> float:
     """The weight w for two models' held-out scores, in a problem of `n` rows. `optimism` is s‖θ‖²."""
     centre = min(1, n / FEW_ROWS) / 2
 
@@ -70,13 +69,14 @@ def passes_trial(prior: HeightPrior, linear: Array, data: TaskData, rng: Generat
     labels = training.labels[folds.rows]
     if prior.tall or len(labels) < 2 * SAMPLE[0]:
         return True
-    rows, _ = search_sample(labels, rng)
+    rows, _ = search_sample(target.strata(labels), rng)
     Z = prior.located(prior.start)[rows]
     sample = replace(folds, weight=folds.weight[rows], train=folds.train[rows], held=folds.held[rows])
     Y = target.responses(labels[rows])
     scores = LeaveOut(gram(Z, Z, team), Y, RIDGE / sample.weight, folds.units[rows]).scores
-    loss = target.loss(labels[rows], sample)
-    return blend_weight(loss, linear[rows][loss.pairs[:2]].T, scores[loss.pairs.rows].T, len(labels)) > 0
+    pairs = target.pairs(labels[rows], sample)
+    both = linear[rows][pairs.rows, pairs.folds].T, scores[pairs.rows].T
+    return blend_weight(partial(target.loss, pairs), *both, len(labels)) > 0
 
 # %% ../../nbs/3_monotone/27_blend.ipynb #e84b86f2
 def expand(kernel: Kernel, data: TaskData, rng: Generator, team: Team) -> tuple[sp.csr_array, Array]:
@@ -94,20 +94,23 @@ def expand(kernel: Kernel, data: TaskData, rng: Generator, team: Team) -> tuple[
 
 
 def add_kernel(
-    given: Kernel | None, tuned: Tuned, data: TaskData, rng: Generator, team: Team, step: Callable
-) -> tuple[Expansion | None, Outcome]:
-    """The kernel's part of the calibrated scores, if it has one, and the outcome of the blend."""
+    asked: Kernel | str, tuned: Tuned, data: TaskData, rng: Generator, team: Team, step: Callable
+) -> tuple[Expansion | None, Tuned]:
+    """The kernel's part of the scores, if it earns one, and `tuned` with the held-out scores of the blend."""
     training, target, folds, _ = data
     labels = training.labels[folds.rows]
-    kernel, outcome, alpha = given, tuned.outcome, None
+    if asked == "linear":
+        return None, tuned
+    kernel = given = None if isinstance(asked, str) else asked
+    alpha = None
     if tuned.scores is not None and tuned.scores.size:
         linear = np.zeros((*folds.held.shape, target.n_outputs))
-        linear[target.loss(labels, folds).pairs[:2]] = tuned.scores.T
+        linear[tuned.pairs.rows, tuned.pairs.folds] = tuned.scores.T
         X = training.fetch(folds.rows)
         if kernel is None:
             kernel, prior = first_kernel(X, tuned, folds.weight)
             if not passes_trial(prior, linear, data, rng, team):
-                return None, outcome
+                return None, tuned
             theta = learn_kernel(prior, data, rng, team, step)
             kernel = Kernel(kernel.features, kernel.columns, kernel.knots, *prior(theta))
         Z = given(X) if given else prior.located(kernel.heights)
@@ -115,63 +118,20 @@ def add_kernel(
         n_folds = 1 + np.searchsorted(heard, len(labels) if data.final else ENOUGH_SCORES)
         few = replace(folds, train=folds.train[:, :n_folds], held=folds.held[:, :n_folds])
         scores, alpha = fold_scores(Z, target.responses(labels), kernel.ridge, few, rng, team)
-        loss = target.loss(labels, few)
-        first, second = (own[loss.pairs[:2]].T for own in (linear, scores))
+        pairs = target.pairs(labels, few)
+        first, second = (own[pairs.rows, pairs.folds].T for own in (linear, scores))
         if given is None:
-            n = loss.pairs.weight.sum()
+            n = pairs.weight.sum()
             optimism = theta @ theta * n / folds.weight.sum()
-            kernel = replace(kernel, weight=blend_weight(loss, first, second, n, optimism))
+            kernel = replace(
+                kernel, weight=blend_weight(partial(target.loss, pairs), first, second, n, optimism)
+            )
         if not kernel.weight:
-            return None, outcome
-        outcome = loss.outcome(first + kernel.weight * (second - first))
+            return None, tuned
+        tuned = replace(tuned, pairs=pairs, scores=first + kernel.weight * (second - first))
     if kernel is None:
-        return None, outcome
+        return None, tuned
     step()
     if alpha is None or len(labels) < len(training.rows):
         Z, alpha = expand(kernel, data, rng, team)
-    alpha = kernel.weight * alpha.astype(float) @ outcome.calibration.mixing.T
-    return Expansion(kernel, Z, alpha, is_double=True), outcome
-
-# %% ../../nbs/3_monotone/27_blend.ipynb #f3576390
-class Fit(NamedTuple):
-    coef: Array
-    intercept: Array
-    expansion: Expansion | None
-    weight: float  # w
-    tuned: Tuned  # with the blend's held-out scores
-    outcome: Outcome
-
-    def column_effects(self) -> Array:
-        """Roughly how much each column matters, to either part."""
-        effects = np.abs(self.coef).max(axis=0) * self.tuned.feature_sd
-        effects /= np.linalg.norm(effects) or 1
-        if self.expansion:
-            heights = self.expansion.kernel.heights.sum(axis=1)
-            effects[self.expansion.kernel.columns] += self.weight * heights / (np.linalg.norm(heights) or 1)
-        assert self.tuned.features.schema
-        return np.bincount(self.tuned.features.schema.column_of, effects**2) ** 0.5
-
-
-def blended(
-    kernel: Kernel | str,
-    tuned: Tuned,
-    data: TaskData,
-    rng: Generator,
-    team: Team,
-    step: Callable,
-    verbose: int,
-) -> Fit:
-    """The whole model, for a `kernel` that is "linear", "learn" or frozen."""
-    expansion = None
-    if kernel != "linear":
-        expansion, outcome = add_kernel(
-            None if isinstance(kernel, str) else kernel, tuned, data, rng, team, step
-        )
-    if expansion:
-        tuned = replace(tuned, outcome=outcome)
-        data = data._replace(final=None)
-    coef, intercept, outcome = finish(tuned, data, team, verbose)
-    w = expansion.kernel.weight if expansion else 0.0
-    return Fit(
-        (1 - w) * coef, (1 - w) * intercept + w * outcome.calibration.offsets, expansion, w, tuned, outcome
-    )
+    return Expansion(kernel, Z, kernel.weight * alpha.astype(float)), tuned

@@ -4,15 +4,16 @@
 
 # %% auto #0
 __all__ = ['MOST_VALUES', 'ROUNDING', 'TAIL', 'FENCE', 'RANGE_ROWS', 'LEAST_FILLED', 'OUTER', 'LEAST_BAND_RAMPS',
-           'MOST_BAND_KNOTS', 'FLATTENED', 'MOST_NAMED', 'value_masses', 'tied_quantiles', 'within_fences',
-           'quantile_knots', 'Ranges', 'column_ranges', 'ramps_between', 'bands', 'choose_knots', 'warn_if_flattened',
-           'check_knots']
+           'MOST_BAND_KNOTS', 'FLATTENED', 'MOST_NAMED', 'value_masses', 'tied_quantiles', 'spanning_knots',
+           'within_fences', 'quantile_knots', 'Ranges', 'column_ranges', 'ramps_between', 'bands', 'choose_knots',
+           'warn_if_flattened', 'column_knots', 'check_knots']
 
 # %% ../../nbs/2_faster/07_knots.ipynb #a2e18f65
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from .._core.rows import Array
@@ -59,6 +60,16 @@ def tied_quantiles(values: Array, mass: Array, n: int) -> Array:
     cuts = total[-1] * (np.arange(1, n) / n - ROUNDING)
     return np.unique(np.append(values[np.searchsorted(total, cuts)], values[-1]))
 
+# %% ../../nbs/2_faster/07_knots.ipynb #9c4c9ed4
+def spanning_knots(values: Array, mass: Array, has_zero: bool, n_ramps: int) -> Array:
+    """At least two and at most `n_ramps` + 1 knots for the sorted non-zero `values`."""
+    zero = [0.0] if has_zero else []
+    if len(values) + has_zero < 2:  # a constant: any one ramp will do
+        return np.union1d([0.0], values if len(values) else [1.0])
+    if n_ramps == 1:
+        return np.union1d(values, zero)[[0, -1]]
+    return np.union1d([values[0], *zero], tied_quantiles(values[1:], mass[1:], n_ramps - has_zero))
+
 # %% ../../nbs/2_faster/07_knots.ipynb #ef1e0c82
 TAIL = 0.01
 FENCE = 100  # widths of the bulk
@@ -74,22 +85,13 @@ def within_fences(values: Array) -> Array:
     reach = FENCE * (high - low)
     return (values >= low - reach) & (values <= high + reach)
 
-# %% ../../nbs/2_faster/07_knots.ipynb #9c4c9ed4
+# %% ../../nbs/2_faster/07_knots.ipynb #27ee8619
 def quantile_knots(values: Array, mass: Array, has_zero: bool, n_ramps: int) -> Array:
-    """Return at most `n_ramps` + 1 increasing knots, and at least two."""
-    zero = [0.0] if has_zero else []
-    if len(values) + has_zero < 2:  # a constant matrix: any one ramp will do
-        return np.union1d([0.0], values if len(values) else [1.0])
-    if len(values) + has_zero <= n_ramps + 1:
-        return np.union1d(values, zero)
-    keep = within_fences(values)
-    values = values[keep]
-    mass = mass[keep]
-    if has_zero and values[0] > 0:
-        return np.union1d(zero, tied_quantiles(values, mass, n_ramps))
-    if n_ramps == 1:
-        return np.array([values[0], max([values[-1], *zero])])
-    return np.union1d([values[0], *zero], tied_quantiles(values[1:], mass[1:], n_ramps - has_zero))
+    """The `spanning_knots` of the values within the fences."""
+    keep = within_fences(values) | (len(values) + has_zero <= n_ramps + 1)
+    if has_zero and len(values) and values[keep][0] > 0:
+        return spanning_knots(np.append(0.0, values[keep]), np.append(0.0, mass[keep]), False, n_ramps)
+    return spanning_knots(values[keep], mass[keep], has_zero, n_ramps)
 
 # %% ../../nbs/2_faster/07_knots.ipynb #d6d00ab0
 RANGE_ROWS = 64
@@ -170,6 +172,19 @@ def warn_if_flattened(ranges: Sequence[Ranges], knots: Array) -> None:
                 f"{flat[:MOST_NAMED].tolist()} (counting from 0): all columns share one curve, and these lie beyond "
                 "its knots or within a sliver of one ramp. Put the columns on one scale, say with MinMaxScaler."
             )
+
+# %% ../../nbs/2_faster/07_knots.ipynb #162627b2
+def column_knots(X: sp.csr_array, n_ramps: int) -> Array:
+    """A row of sorted knots for each column: zero, and `n_ramps` + 1 quantiles. Where values tie, so do knots."""
+
+    def flip(bits: Array) -> Array:  # as integers, negative floats would sort backwards
+        return bits ^ (bits >> 31 & 0x7FFFFFFF)
+
+    keys = np.sort((X.indices.astype(np.int64) << 32) + flip(X.data.astype(np.float32).view(np.int32)))
+    counts = np.bincount(X.indices, minlength=X.shape[1])[:, None]
+    ranks = ((counts - 1) * np.linspace(0, 1, n_ramps + 1) + 0.5).astype(int)
+    chosen = np.append(keys, 0)[np.where(counts, counts.cumsum(axis=0) - counts + ranks, -1)]
+    return np.sort(np.c_[np.zeros(len(counts)), flip(chosen.astype(np.int32)).view(np.float32)])
 
 # %% ../../nbs/2_faster/07_knots.ipynb #3fab2d1c
 def check_knots(knots: ArrayLike) -> Array:

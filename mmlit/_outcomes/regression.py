@@ -4,18 +4,17 @@
 
 # %% auto #0
 __all__ = ['LEAST_VARIANCE', 'N_QUANTILES', 'N_SLICES', 'TARGET_EXPONENT', 'TARGET_EXPONENT_SD', 'error_quantiles', 'slice_means',
-           'Numbers', 'Gaussian']
+           'Errors', 'Numbers']
 
 # %% ../../nbs/3_monotone/17_regression.ipynb #cdf3406b
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from sklearn.metrics import r2_score
 
 from .._core.rows import Array
-from .._folds.folds import Folds
-from .calibration import Calibration
-from .target import Outcome, held_pairs
+from .target import Link, Pairs, Target
 from .target_curve import TargetCurve
 
 # %% ../../nbs/3_monotone/17_regression.ipynb #48d9f99b
@@ -41,12 +40,14 @@ def slice_means(values: Array, weight: Array) -> Array:
     return np.diff(np.interp(np.linspace(0, masses[-1], N_SLICES + 1), masses, sums)) * N_SLICES / masses[-1]
 
 
-class Numbers:
-    """A target of numbers, passed through any `curve` and standardised with the given weights."""
+@dataclass(frozen=True, eq=False)
+class Errors(Link):
+    quantiles: Array | None  # of the held-out absolute errors, if any row was held out
+    curve: TargetCurve | None  # with the residuals that its means need
 
-    n_outputs = 1
-    hinge = False
-    needs_folds = True
+
+class Numbers(Target):
+    """A target of numbers, passed through any `curve` and standardised with the given weights."""
 
     def __init__(self, labels: Array, weight: Array, curve: TargetCurve | str = "identity") -> None:
         self.labels = labels
@@ -59,53 +60,43 @@ class Numbers:
         self.mean = np.average(g, weights=weight)
         self.sd = np.sqrt(np.average((g - self.mean) ** 2, weights=weight)) if np.ptp(g) else 0.0
 
-    def at(self, theta: float) -> "Numbers":
-        """The target at one value of its unknown."""
-        assert self.curve
-        exponent = max(0.0, float(TARGET_EXPONENT + TARGET_EXPONENT_SD * theta))
-        return Numbers(self.labels, self.weight, replace(self.curve, exponent=exponent))
+    def at(self, theta: Array) -> Self:
+        if not (self.size and self.curve):
+            return self
+        exponent = max(0.0, float(TARGET_EXPONENT + TARGET_EXPONENT_SD * theta[0]))
+        return type(self)(self.labels, self.weight, replace(self.curve, exponent=exponent))
 
     def responses(self, labels: Array) -> Array:
         g = self.curve(labels) if self.curve else labels
         # Single precision erases the rounding errors by which the same target in another unit would differ.
         return ((g - self.mean) / (self.sd or np.inf)).astype(np.float32).astype(float)[:, None]
 
-    def loss(self, labels: Array, folds: Folds) -> "Gaussian":
-        return Gaussian(self, labels, folds)
+    def jacobian(self, pairs: Pairs) -> float:
+        if not (self.curve and self.sd):
+            return 0.0
+        return float(pairs.weight @ np.log(self.curve.slope(pairs.labels) * self.labels.std() / self.sd))
 
+    def loss(self, pairs: Pairs, scores: Array) -> tuple[float, Array]:
+        """The Gaussian loss, at its best variance."""
+        n = pairs.weight.sum()
+        residuals = scores - self.responses(pairs.labels).T
+        variance = residuals[0] ** 2 @ pairs.weight / (n or 1) + LEAST_VARIANCE
+        return n / 2 * np.log(variance / LEAST_VARIANCE) - self.jacobian(
+            pairs
+        ), pairs.weight * residuals / variance
 
-class Gaussian:
-    """The Gaussian loss, at its best variance."""
-
-    def __init__(self, target: Numbers, labels: Array, folds: Folds) -> None:
-        self.target = target
-        self.pairs = held_pairs(folds, folds.train.any(axis=0))
-        self.labels = labels[self.pairs.rows]
-        self.responses = target.responses(self.labels).T
-        self.jacobian = 0.0  # of the standardised curve
-        if target.curve and target.sd:
-            slopes = target.curve.slope(self.labels) * target.labels.std() / target.sd
-            self.jacobian = float(self.pairs.weight @ np.log(slopes))
-
-    def __call__(self, scores: Array) -> tuple[float, Array]:
-        weight = self.pairs.weight
-        residuals = scores - self.responses
-        variance = residuals[0] ** 2 @ weight / (weight.sum() or 1) + LEAST_VARIANCE
-        return weight.sum() / 2 * np.log(
-            variance / LEAST_VARIANCE
-        ) - self.jacobian, weight * residuals / variance
-
-    def outcome(self, scores: Array | None) -> Outcome:
-        weight = self.pairs.weight
-        mean, sd, curve = self.target.mean, self.target.sd, self.target.curve
-        calibration = Calibration(np.array([[sd]]), np.array([mean]))
-        if scores is None or not len(weight):
-            return Outcome(calibration, target_curve=curve)
-        residuals = (self.responses - scores)[0]
-        r2 = 1 - float(np.average(residuals**2, weights=weight))
-        if curve:
-            curve = replace(curve, residuals=sd * slice_means(residuals, weight))
-            r2 = r2_score(self.labels, curve.mean(mean + sd * scores[0]), sample_weight=weight)
-        return Outcome(
-            calibration, r2, error_quantiles=sd * error_quantiles(residuals, weight), target_curve=curve
-        )
+    def link(self, pairs: Pairs, scores: Array | None) -> Errors:
+        curve = self.curve
+        r2 = np.nan
+        quantiles = None
+        if scores is not None and len(pairs.weight):
+            residuals = self.responses(pairs.labels)[:, 0] - scores[0]
+            r2 = 1 - float(np.average(residuals**2, weights=pairs.weight))
+            quantiles = self.sd * error_quantiles(residuals, pairs.weight)
+            if curve:
+                curve = replace(curve, residuals=self.sd * slice_means(residuals, pairs.weight))
+                r2 = r2_score(
+                    pairs.labels, curve.mean(self.mean + self.sd * scores[0]), sample_weight=pairs.weight
+                )
+        name = "curve of the target" if curve else "prediction"
+        return Errors(np.array([[self.sd]]), np.array([self.mean]), r2, name, quantiles, curve)

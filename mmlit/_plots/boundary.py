@@ -16,7 +16,6 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import column_or_1d
 
 from .._core.rows import Array, Matrix
-from .._estimators.base import Parts
 from .._estimators.inspection import before_curve, checked, find
 from .common import MARKERS, AxisScale, axes, colour, plain
 
@@ -33,7 +32,7 @@ def scores_on(model: Any, grid: Array) -> Array:
     """The model's scores on a grid of raw values, with a last axis for the hyperplanes."""
     found = find(model)
     rows = pd.DataFrame(grid.reshape(-1, 2), columns=getattr(model, "feature_names_in_", None))
-    return found.model._scores(checked(found.inputs(rows))).reshape(*grid.shape[:2], -1)
+    return found.model.model_.scores(checked(found.inputs(rows))).reshape(*grid.shape[:2], -1)
 
 # %% ../../nbs/source/plots/boundary.ipynb #ec2d1398
 def draw_regions(ax: Axes, model: Any, grid: Array, scores: Array) -> None:
@@ -78,7 +77,7 @@ def draw_raw(ax: Axes, model: Any, X: Matrix, y: Array, prefix: str = "") -> Non
     draw_points(ax, model, points, y, model.predict(X), prefix)
 
 
-def through_curves(parts: Parts, points: Array) -> Array:
+def through_curves(parts: Any, points: Array) -> Array:
     """Points of any shape whose last axis has the two columns, each column through its curve."""
     columns = before_curve(parts, points.reshape(-1, 2)).toarray().T
     group_of = (0, 0) if parts.group_of is None else parts.group_of
@@ -87,7 +86,7 @@ def through_curves(parts: Parts, points: Array) -> Array:
 
 
 def draw_mapped(ax: Axes, model: Any, X: Matrix, y: Array, prefix: str = "") -> None:
-    parts = model._parts()
+    parts = model.model_
     if parts.coef is not None and not parts.kernel_weight:
         mapped = checked(model.transform(X)).toarray()
         grid = plane(ax, mapped)
@@ -121,7 +120,7 @@ def plot_boundary(model: Any, X: Matrix, y: ArrayLike, *, ax: Any = None) -> tup
     """
     found = find(model, one_task=True)
     model = found.model
-    parts = model._parts()
+    parts = model.model_
     X = found.inputs(X)
     labels = column_or_1d(y)
     if model.n_features_in_ != 2:

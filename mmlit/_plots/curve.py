@@ -19,7 +19,6 @@ from .._core.checks import check_choice
 from .._core.frames import CATEGORY
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
-from .._estimators.base import Parts
 from .._estimators.inspection import Unwrapped, before_curve, curve_names, find, values_of
 from .._estimators.options import has_common_curve
 from .._mappings.curves import PiecewiseLinear, signed_power
@@ -109,7 +108,7 @@ class Line(NamedTuple):
 
 def set_apart(model: Any) -> Array | None:
     """A mask of the columns that do not use the common curve, if there is one and there are any."""
-    parts = model._parts()
+    parts = model.model_
     if parts.schema is None or not has_common_curve(model._groups):
         return None
     apart = (parts.schema.roles == CATEGORY) | (False if parts.group_of is None else parts.group_of > 0)
@@ -119,7 +118,7 @@ def set_apart(model: Any) -> Array | None:
 def lines_of(found: Unwrapped, name: str) -> dict[str, Line]:
     """The labelled curves of a fitted estimator."""
     model = found.model
-    parts = model._parts()
+    parts = model.model_
     if not parts.curves:
         raise ValueError(
             f"This {type(model).__name__} has no curve, because not all its mappings are elementwise. "
@@ -140,7 +139,7 @@ ONE_RAMP_NOTE = (
 )
 
 
-def ends_on_one_ramp(parts: Parts) -> bool:
+def ends_on_one_ramp(parts: Any) -> bool:
     if parts.mixture_matrix is None or parts.certified or not parts.curves:
         return False
     heights = np.diff(parts.curves[0](knots_of(parts.curves[0])))
@@ -166,7 +165,7 @@ def seen_by(found: Unwrapped | None, X: Any) -> tuple[Array, float]:
     """The `values_of` the curve's input, for a matrix or for a list of matrices."""
     tasks = list(X) if isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2 else [X]
     if found is not None:
-        tasks = [before_curve(found.model._parts(), found.inputs(task)) for task in tasks]
+        tasks = [before_curve(found.model.model_, found.inputs(task)) for task in tasks]
         if (apart := set_apart(found.model)) is not None:
             if apart.all():
                 raise ValueError("All the columns are categories, which have no curve. See plot_effects.")
@@ -261,8 +260,8 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
     if X is not None:
         share = f"{zeros:.0%}" if zeros < 0.99 else "over 99%"
         draw_histogram(ax, values, scale, "data" if share == "0%" else f"data, without the {share} zeros")
-    if first is not None and (first.steps or first.model._parts().depth):
-        depth = first.model._parts().depth
+    if first is not None and (first.steps or first.model.model_.depth):
+        depth = first.model.model_.depth
         after = f"value, after {'scaling its row' if depth else 'the earlier steps'}"
         ax.set_xlabel("rank in its row" if isinstance(depth, str) else after)
     if first is not None and (apart := set_apart(first.model)) is not None:
@@ -270,7 +269,7 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
             f"{apart.sum()} column(s) in another unit or role do not use this curve: see plot_effects.",
             size="small",
         )
-    if any(ends_on_one_ramp(found.model._parts()) for found in models.values()):
+    if any(ends_on_one_ramp(found.model.model_) for found in models.values()):
         ax.set_title(ONE_RAMP_NOTE, fontsize="small")
     ax.legend(fontsize="small", framealpha=0.85, edgecolor="none", **place)
     return ax

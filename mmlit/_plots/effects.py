@@ -22,7 +22,8 @@ from sklearn.base import is_classifier
 from .._core.checks import check_count
 from .._core.frames import CATEGORY, DATE
 from .._core.rows import Array, Matrix
-from .._estimators.inspection import centred, find, names_of, whole_strengths
+from .._estimators.inspection import find, names_of, whole_strengths
+from .._inspection.importance import centred
 from .common import COLOURS, PALE, PANELS_ACROSS, AxisScale, axes, colour, plain, short_labels
 
 # %% ../../nbs/source/plots/effects.ipynb #a44a326c
@@ -40,7 +41,7 @@ def scores_with(model: Any, rows: sp.csr_array, d: int, values: Array) -> Array:
     n_values, n_rows = values.shape
     copies = rows[np.tile(np.arange(n_rows), n_values)]
     changed = sp.hstack([copies[:, :d], sp.csr_array(values.reshape(-1, 1)), copies[:, d + 1 :]], "csr")
-    return centred(model._scores(changed).T).reshape(-1, n_values, n_rows)
+    return centred(model.model_.scores(changed).T).reshape(-1, n_values, n_rows)
 
 
 def effect_of(model: Any, rows: sp.csr_array, d: int, grid: Array, column: Array) -> Array:
@@ -58,7 +59,7 @@ def leading_columns(model: Any, X: Matrix, n: int) -> Array:
         return np.arange(model.n_features_in_)
     size = np.abs(whole_strengths(model, X)[0]).max(axis=0)
     if len(size) > model.n_features_in_:
-        size = np.bincount(model._parts().schema.column_of, size**2)
+        size = np.bincount(model.model_.schema.column_of, size**2)
     return np.argsort(-size, kind="stable")[:n]
 
 
@@ -100,12 +101,12 @@ def draw_levels(ax: Axes, model: Any, rows: sp.csr_array, d: int, column: Array)
         zorder=0.5,
     )
     ax.axhline(0, color="#777777", linewidth=0.6, zorder=1)
-    names = [plain(name, 14) for name in model._parts().schema.readable(d, levels[shown])]
+    names = [plain(name, 14) for name in model.model_.schema.readable(d, levels[shown])]
     ax.set_xticks(places, names, rotation=50, ha="right", rotation_mode="anchor")
 
 
 def draw_effect(ax: Axes, model: Any, rows: sp.csr_array, d: int, column: Array) -> None:
-    schema = model._parts().schema
+    schema = model.model_.schema
     role = schema.roles[d] if schema else None
     if role == CATEGORY:
         return draw_levels(ax, model, rows, d, column)
@@ -180,7 +181,7 @@ def plot_effects(
     check_count("n", n)
     found = find(model, one_task=True)
     model = found.model
-    if not model._parts().curves:
+    if not model.model_.curves:
         raise ValueError("These mappings mix the columns, so no column has an effect of its own.")
     X = found.inputs(X)
     data = model._check(X)
@@ -205,9 +206,7 @@ def plot_effects(
     n_classes = len(model.classes_) if is_classifier(model) else 0
     what = f"score for {plain(model.classes_[1], 16)}" if n_classes == 2 else "score"
     for panel in panels[::PANELS_ACROSS]:
-        panel.set_ylabel(
-            f"effect on the\n{what if n_classes else model._parts().score_name}", fontsize="small"
-        )
+        panel.set_ylabel(f"effect on the\n{what if n_classes else model.model_.score_name}", fontsize="small")
     if 2 < n_classes <= len(COLOURS):
         panels[0].legend(fontsize="small", frameon=False, handlelength=1)
     return panels

@@ -90,7 +90,7 @@ def plot_explanation(
     check_count("n", n)
     found = find(model, one_task=True)
     model = found.model
-    parts = model._parts()
+    parts = model.model_
     classes = list(getattr(model, "classes_", ()))
     data = model._check(found.inputs(X))
     if not parts.curves:

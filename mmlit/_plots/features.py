@@ -77,7 +77,7 @@ def plot_features(
             shade, label = (colour(k), meanings[k]) if k < len(meanings) else ("#999999", "mixed")
             ax.barh(places, values, color=shade, hatch="//" * (k // len(COLOURS)), label=label)
     ax.set_yticks(range(len(columns)), short_labels(names, columns), parse_math=False)
-    weight_only = X is None and found.model._parts().feature_sd is None
+    weight_only = X is None and found.model.model_.feature_sd is None
     ax.set_xlabel("weight" if weight_only else "effect on the score (standard deviation)")
     ax.set_ylim(len(columns) - 0.4, -0.6)
     ax.axvline(0, color="black", linewidth=0.8)

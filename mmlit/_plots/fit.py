@@ -45,7 +45,7 @@ def plot_mixture(model: Any, *, ax: Any = None) -> tuple[Axes, Axes]:
     pair of matplotlib Axes
     """
     model = find(model).model
-    parts = model._parts()
+    parts = model.model_
     M = parts.mixture_matrix
     if M is None:
         raise ValueError(f"{type(model).__name__} has no mixture matrix. plot_curve shows what it learned.")
@@ -105,6 +105,6 @@ def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
     if "lower_bound" in model.history_[0]:
         ax.set_title(f"Final relative gap {1 - model.lower_bound_ / model.objective_:.2g}")
         ax.legend(frameon=False)
-    elif model._parts().calibrated:
+    elif model.model_.link:
         ax.set_ylabel("penalised held-out loss")
     return ax

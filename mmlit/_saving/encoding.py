@@ -18,51 +18,40 @@ import scipy.sparse as sp
 from sklearn import config_context, model_selection
 from sklearn.base import BaseEstimator
 
-from .._core.scale import InputRanges, Scale
+from .._core.scale import Scale, Usual
 from .._core.schema import Schema
 from .._estimators.convex import ConvexMappingSVC, KernelMixtureSVC
 from .._estimators.greedy import GreedyMappingSVC
+from .._estimators.model import MixtureModel, MonotoneModel
 from .._estimators.monotone import MonotoneSVC
 from .._estimators.multitask import MultiTaskSVC
 from .._estimators.regressor import MonotoneSVR
-from .._features.features import Features
+from .._features.features import Features, Fill, Weights
 from .._inspection.novelty import Clouds, Novelty
 from .._kernel.kernel import Expansion, Kernel
 from .._mappings.curves import PiecewiseLinear, PowerSum
 from .._mappings.mappings import Powers, Ramps
-from .._outcomes.calibration import Calibration
+from .._outcomes.classes import Logits
+from .._outcomes.regression import Errors
 from .._outcomes.target_curve import TargetCurve
+from .._search.tuning import Settings
 
-# %% ../../nbs/source/saving/encoding.ipynb #c49b98ea
-MODELS: dict[str, Any] = {
-    "GreedyMappingSVC": GreedyMappingSVC,
-    "ConvexMappingSVC": ConvexMappingSVC,
-    "KernelMixtureSVC": KernelMixtureSVC,
-    "MonotoneSVC": MonotoneSVC,
-    "MonotoneSVR": MonotoneSVR,
-    "MultiTaskSVC": MultiTaskSVC,
-}
+# %% ../../nbs/source/saving/encoding.ipynb #efffe606
+_ESTIMATORS = GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC, MonotoneSVC, MonotoneSVR, MultiTaskSVC
+MODELS: dict[str, Any] = {cls.__name__: cls for cls in _ESTIMATORS}
+_PARTS = [
+    *(MonotoneModel, MixtureModel, Settings, Schema, Usual, Scale),
+    *(Ramps, Powers, PiecewiseLinear, PowerSum, Features, Fill, Weights, Kernel, Expansion),
+    *(Logits, Errors, TargetCurve, Novelty, Clouds),
+]
 _SPLITTERS = """KFold StratifiedKFold GroupKFold StratifiedGroupKFold RepeatedKFold RepeatedStratifiedKFold
 ShuffleSplit StratifiedShuffleSplit GroupShuffleSplit LeaveOneOut LeavePOut LeaveOneGroupOut LeavePGroupsOut
 TimeSeriesSplit PredefinedSplit""".split()
-OBJECTS: dict[str, Any] = {
-    **MODELS,
-    "Ramps": Ramps,
-    "Powers": Powers,
-    "PiecewiseLinear": PiecewiseLinear,
-    "PowerSum": PowerSum,
-    "FeatureMap": Features,
-    "Kernel": Kernel,
-    "Expansion": Expansion,
-    "Scale": Scale,
-    "InputRanges": InputRanges,
-    "Schema": Schema,
-    "Novelty": Novelty,
-    "Clouds": Clouds,
-    "Calibration": Calibration,
-    "TargetCurve": TargetCurve,
-    **{name: getattr(model_selection, name) for name in _SPLITTERS},
-}
+OBJECTS = (
+    MODELS
+    | {cls.__name__: cls for cls in _PARTS}
+    | {name: getattr(model_selection, name) for name in _SPLITTERS}
+)
 _NAMES = {cls: name for name, cls in OBJECTS.items()}
 
 # %% ../../nbs/source/saving/encoding.ipynb #c7765036

@@ -102,10 +102,11 @@ class CrossValidation:
         self.signs = signs
         self.precision = precision
         self.team = team
-        self.loss = target.loss(labels, folds)
+        self.target = target
+        self.pairs = target.pairs(labels, folds)
         self.variance = start.z_variance.astype(precision.dtype)
         self.lanes = Lanes(target.n_outputs, folds.train.shape[1])
-        self.places = self.lanes.places(self.loss.pairs.rows, self.loss.pairs.folds, len(labels))
+        self.places = self.lanes.places(self.pairs.rows, self.pairs.folds, len(labels))
         responses = target.responses(labels)
         self.blocks = [
             self.lanes.block(own, responses, folds.train, self.variance, target.hinge)
@@ -116,9 +117,9 @@ class CrossValidation:
         )
         self.relevance = list(team(lambda b: log_relevance(Z, squares, b.responses, b.cost / 2), self.blocks))
 
-    def retarget(self, target: Target, labels: Array, folds: Folds) -> None:
+    def retarget(self, target: Target, labels: Array) -> None:
         """Go on with other responses, for a target of one output."""
-        self.loss = target.loss(labels, folds)
+        self.target = target
         for block in self.blocks:
             block.responses[:] = target.responses(labels)
 
@@ -140,7 +141,7 @@ class CrossValidation:
         priors, solved = zip(*self.team(solve, range(len(blocks))), strict=True)
         all_scores = np.array(solved)
         scores = all_scores.take(self.places).astype(float)
-        loss, d_scores = self.loss(scores)
+        loss, d_scores = self.target.loss(self.pairs, scores)
         r = np.zeros_like(all_scores)
         r.put(self.places, d_scores)
         parts = iter(self.team(differentiate, range(len(blocks))))

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['PRIORS', 'CURVE_EXPONENT', 'LOG_C_RANGE', 'BOX', 'NEGLIGIBLE', 'OVERSHOOT', 'LEAST_EVALUATIONS', 'MOST_LINE_STEPS',
-           'Prior', 'tallness', 'TaskLoss', 'Point', 'Objective', 'Search', 'is_flat', 'attempt', 'run_lbfgs', 'search']
+           'Prior', 'tallness', 'priors_of', 'TaskLoss', 'Point', 'Objective', 'Search', 'is_flat', 'attempt',
+           'run_lbfgs', 'search']
 
 # %% ../../nbs/3_monotone/14_search.ipynb #b4a913c4
 from collections.abc import Callable, Mapping, Sequence
@@ -19,10 +20,12 @@ from scipy.optimize import minimize
 from .._core.rows import Array
 from .._core.status import Status
 from .._core.team import ALONE, Team
-from .._features.features import FeatureMap, drop_empty_columns
+from .._features.features import drop_empty_columns
 from .._features.shapes import CurveFamily
-from .._features.weighting import Exponents
+from .._features.stages import FeatureMap
+from .._features.weighting import Weighted
 from .._folds.folds import Folds
+from .._outcomes.target import Pairs, Target
 from .gradient import CrossValidation, HeldOut, Precision
 
 # %% ../../nbs/3_monotone/14_search.ipynb #9f27be2d
@@ -46,76 +49,63 @@ LOG_C_RANGE = (-18, 16)  # what single precision can solve
 def tallness(X: sp.csr_array) -> float:
     return X.shape[0] / (X.shape[0] + 2 * len(drop_empty_columns(X)[1]))
 
-# %% ../../nbs/3_monotone/14_search.ipynb #e147f2df
+
+def priors_of(
+    tall: float, fixed: Mapping[str, float], observation: float = 1.0
+) -> dict[str, tuple[float, float]]:
+    """Each setting's centre and width. `observation` is the caller's weight of one, which a fixed C refers to."""
+    priors = {name: (own.wide + tall * (own.tall - own.wide), own.sd) for name, own in PRIORS.items()}
+    given = dict(fixed, C=np.log(fixed["C"]) + np.log(observation)) if "C" in fixed else fixed
+    return priors | {name: (value, 0.0) for name, value in given.items()}
+
+# %% ../../nbs/3_monotone/14_search.ipynb #b17d23c5
 class TaskLoss:
-    """The held-out loss of the rows of `feature_map`. `fixed` maps the names of settings to their values."""
+    """The held-out loss of the rows of `feature_map`. Its θ holds the stages' unknowns, then C, ρ and the target's."""
 
     def __init__(
-        self,
-        feature_map: FeatureMap,
-        target: Any,
-        labels: Array,
-        folds: Folds,
-        fixed: Mapping[str, float],
-        precision: Precision,
+        self, feature_map: FeatureMap, target: Target, labels: Array, folds: Folds, precision: Precision
     ) -> None:
         self.map = feature_map
         self.target = target
         self.labels = labels
         self.folds = folds
         self.precision = precision
-        given = dict(fixed, C=np.log(fixed["C"]) + np.log(folds.observation)) if "C" in fixed else fixed
-        priors = PRIORS | {name: Prior(value, value, 0) for name, value in given.items()}
-        wide, tall, self.sd = np.transpose(list(priors.values()))
-        self.centre = wide + tallness(feature_map.compact) * (tall - wide)
-        self.own = slice(
-            len(PRIORS), len(PRIORS) + feature_map.size
-        )  # the settings come first, and the target's last
-        self.size = self.own.stop + target.size
-        schema = feature_map.schema
-        self.signs = (
-            None if schema.directions is None else schema.directions[schema.column_of[feature_map.used]]
-        )
+        self.centre, self.sd = np.transpose([feature_map.priors[name] for name in ("C", "relevance")])
+        self.size = feature_map.size + len(self.sd) + target.size
         self.validation: CrossValidation | None = None
 
-    def settings(self, theta: Array) -> dict[str, float]:
-        settings = dict(zip(PRIORS, (self.centre + self.sd * theta[: len(PRIORS)]).tolist(), strict=True))
-        return settings | {"C": float(np.exp(np.clip(settings["C"], *LOG_C_RANGE)))}
+    def at(self, shape: Array, theta: Array) -> tuple[Weighted, float, float, Target]:
+        """The features, C, ρ and the target."""
+        of_stages, of_prior, of_target = np.split(theta, self.map.size + np.array([0, len(self.sd)]))
+        log_C, rho = (self.centre + self.sd * of_prior).tolist()
+        C = float(np.exp(np.clip(log_C, *LOG_C_RANGE)))
+        return self.map(shape, of_stages), C, rho, self.target.at(of_target)
 
-    def exponents(self, theta: Array) -> Exponents:
-        settings = self.settings(theta)
-        return Exponents(**{name: settings[name] for name in Exponents._fields})
+    def target_gradient(self, theta: Array, result: HeldOut, pairs: Pairs) -> list[float]:
+        """The responses are a cheap function of the target's unknowns, so we difference them."""
 
-    def target_at(self, theta: Array) -> Any:
-        return self.target.at(theta[-1]) if self.target.size else self.target
+        def value(step: Array) -> float:
+            moved = self.target.at(theta[-len(step) :] + step)
+            return result.d_responses @ moved.responses(self.labels)[:, 0] - moved.jacobian(pairs)
 
-    def target_gradient(self, theta: Array, result: HeldOut) -> list[float]:
-        """The responses are a cheap function of the target's one unknown, so we difference them."""
-        ends = [self.target.at(theta[-1] + step) for step in (0.01, -0.01)] if self.target.size else []
-        values = [
-            result.d_responses @ end.responses(self.labels)[:, 0] - end.loss(self.labels, self.folds).jacobian
-            for end in ends
-        ]
-        return [(values[0] - values[1]) / 0.02] if values else []
+        return [(value(step) - value(-step)) / 0.02 for step in 0.01 * np.eye(self.target.size)]
 
     def evaluate(self, shape: Array, theta: Array, team: Team) -> tuple[HeldOut, Array, Array]:
         """Return the held-out loss with its by-products, and its gradients in `shape` and `theta`."""
-        settings = self.settings(theta)
-        weighted = self.map(shape, self.exponents(theta), theta[self.own])
+        weighted, C, rho, target = self.at(shape, theta)
         if not np.isfinite(weighted.z_variance).all():  # before it can spoil the warm starts
-            raise FloatingPointError(f"The features overflow at the settings {settings}.")
-        target = self.target_at(theta)
+            raise FloatingPointError("The features overflow at these settings.")
         if self.validation is None:
+            signs = self.map.schema.signs(self.map.used)
             self.validation = CrossValidation(
-                self.map.compact, target, self.labels, self.folds, weighted, self.precision, team, self.signs
+                self.map.compact, target, self.labels, self.folds, weighted, self.precision, team, signs
             )
         elif self.target.size:
-            self.validation.retarget(target, self.labels, self.folds)
-        result, d_z = self.validation.evaluate(weighted.z, settings["C"], settings["relevance"])
-        d_shape, d_exponents, d_own = self.map.pullback(shape, weighted, d_z)
-        gradient = d_exponents._asdict() | {"C": result.d_log_C, "relevance": result.d_relevance}
-        d_settings = self.sd * [gradient[name] for name in PRIORS]
-        return result, d_shape, np.r_[d_settings, d_own, self.target_gradient(theta, result)]
+            self.validation.retarget(target, self.labels)
+        result, d_z = self.validation.evaluate(weighted.z, C, rho)
+        d_shape, d_stages = self.map.pullback(shape, d_z)
+        d_target = self.target_gradient(theta, result, self.validation.pairs)
+        return result, d_shape, np.r_[d_stages, self.sd * [result.d_log_C, result.d_relevance], d_target]
 
 # %% ../../nbs/3_monotone/14_search.ipynb #bf7d9cde
 @dataclass(frozen=True)
