@@ -141,7 +141,10 @@ def test_a_bad_background_is_named(background):
 def test_the_strongest_features_cover_the_kernel(n_classes):
     model, X, _ = fitted(n_classes)
     table = model.strongest_features().set_index("feature")
-    assert table["class"][["x0", "x1", "x2", "x3"]].tolist() == [model._sides()[1], *["(mixed)"] * 3]
+    assert table["class"][["x0", "x1", "x2", "x3"]].tolist() == [
+        getattr(model, "classes_", [0, "higher"])[1],
+        *["(mixed)"] * 3,
+    ]
     assert "x5" not in table.index
     values = model.explain(X, background=X)[table.index]
     assert_allclose(table.effect, np.sqrt((values**2).mean()), rtol=0.15)

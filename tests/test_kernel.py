@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mmlit import MonotoneSVC, MonotoneSVR, MultiTaskSVC, load, save
 from mmlit._kernel import blend, heights, kernel
+from mmlit._mappings.knots import column_knots
 from mmlit.plot import plot_effects
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -73,7 +74,7 @@ def test_knots_are_each_columns_quantiles_and_zero():
     data[:, 1] = 0
     data[1:, 2] = 0
     data[17:, 4] = 0
-    for column, knots in zip(data.T, kernel.column_knots(sp.csr_array(data)), strict=True):
+    for column, knots in zip(data.T, column_knots(sp.csr_array(data), 8), strict=True):
         quantiles = np.quantile(column[column != 0] if column.any() else 0, np.linspace(0, 1, 9))
         assert_allclose(knots, np.sort(np.append(quantiles, 0)), rtol=1e-6)
 
@@ -284,7 +285,8 @@ def test_a_saved_model_predicts_identically(model, tmp_path):
 def test_a_file_whose_kernel_has_the_wrong_shape_is_refused(tmp_path):
     fitted = fit(X, Y)
     part = fitted.kernel_
-    fitted.kernel_ = replace(part, kernel=replace(part.kernel, knots=part.kernel.knots[:2]))
+    cut = replace(part, kernel=replace(part.kernel, knots=part.kernel.knots[:2]))
+    fitted.model_ = replace(fitted.model_, kernel=cut)
     save(fitted, tmp_path / "model.mmlit")
     with pytest.raises(ValueError, match="knots has shape"):
         load(tmp_path / "model.mmlit")

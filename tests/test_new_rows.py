@@ -164,5 +164,5 @@ def test_without_held_out_rows_novelty_asks_for_a_refit():
     frame = pd.DataFrame(X, columns=list("abcd"))
     frozen = MonotoneSVC(random_state=0).fit(frame, y).freeze().fit(frame, y)
     for model in (frozen, load(FOLDER / "version_2" / "monotone.mmlit")):
-        with pytest.raises(ValueError, match="needs a refit"):
+        with pytest.raises(ValueError, match="Fit it again"):
             model.novelty(frame[:1])

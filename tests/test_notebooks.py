@@ -5,6 +5,7 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
 import pytest
 from notebook_runner import run_notebook
 
@@ -72,8 +73,10 @@ def test_notebooks_are_named_as_their_modules():
     assert misnamed == []
 
 
-def test_notebooks_have_plain_numbers():
-    assert [path.name for path in NOTEBOOKS if re.match(r"\d+[a-z]", path.stem)] == []
+def test_notebooks_are_numbered_without_letters_or_holes():
+    for folder in {path.parent for path in NOTEBOOKS}:
+        numbers = [int(path.stem.split("_")[0]) for path in sorted(folder.glob("[0-9]*.ipynb"))]
+        assert set(np.diff(numbers)) <= {1}, folder.name
 
 
 def test_notebooks_stay_small():

@@ -109,7 +109,7 @@ class Line(NamedTuple):
 def set_apart(model: Any) -> Array | None:
     """A mask of the columns that do not use the common curve, if there is one and there are any."""
     parts = model.model_
-    if parts.schema is None or not has_common_curve(model._groups):
+    if parts.link is None or not has_common_curve(model._groups):
         return None
     apart = (parts.schema.roles == CATEGORY) | (False if parts.group_of is None else parts.group_of > 0)
     return apart if apart.any() else None
