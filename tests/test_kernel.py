@@ -15,8 +15,9 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mmlit import MonotoneSVC, MonotoneSVR, MultiTaskSVC, load, save
-from mmlit._kernel import blend, heights, kernel
+from mmlit._kernel import heights, kernel
 from mmlit._mappings.knots import column_knots
+from mmlit._search.blend import blend
 from mmlit.plot import plot_effects
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

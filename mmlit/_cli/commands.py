@@ -167,8 +167,8 @@ def _model_for(table: Table, args: Namespace) -> Any:
     y = np.asarray(table.y)
     n_labels = len(set(y))
     is_numeric = y.dtype.kind in "iuf"
-    options = {"random_state": args.seed, "n_jobs": args.jobs, "normalize": args.normalize}
-    options["kernel"] = "learn" if args.kernel else "linear"
+    options = {"random_state": args.seed, "n_jobs": args.jobs, "normalize": args.normalize or "auto"}
+    options["kernel"] = "learn" if args.kernel else "auto"
     options["feature_groups"] = _feature_groups(table, args.feature_groups)
     options["covariates"] = args.covariates and [name.strip() for name in args.covariates.split(",")]
     if args.task == "regression" or (args.task is None and is_numeric and (y % 1).any()):
@@ -245,7 +245,7 @@ def _fit(args: Namespace) -> None:
         print(
             f"Saved the {type(model).__name__}, fitted on all {len(table.sample_ids):,} samples, as {args.output}"
         )
-        if args.kernel and model.kernel_:
+        if args.kernel and model.kernel_ and not model.kernel_.kernel.is_private:
             print(
                 "With its kernel, that file holds training rows. Share it only as you would share the data."
             )

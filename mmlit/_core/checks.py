@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['NO_DASK', 'MOST_ROWS', 'MOST_COLUMNS', 'is_dask', 'fetched', 'unwrapped', 'text_error', 'check_columns',
-           'check_matrix', 'check_vector', 'check_numbers', 'check_labels', 'check_sample_weight', 'class_factors',
-           'number_labels', 'check_positive', 'check_count', 'check_choice']
+           'check_matrix', 'check_vector', 'check_numbers', 'check_labels', 'positive_class', 'check_sample_weight',
+           'class_factors', 'number_labels', 'check_positive', 'check_count', 'check_choice']
 
 # %% ../../nbs/source/core/checks.ipynb #4a241a05
 from collections.abc import Mapping
@@ -174,6 +174,18 @@ def check_labels(estimator: Any, y: ArrayLike | None, n_samples: int) -> tuple[A
     return classes, numbers
 
 # %% ../../nbs/source/core/checks.ipynb #1da07df0
+def positive_class(pos_label: Any, y: Any, classes: Array) -> Any:
+    """The class of interest: the one given, or the highest in the labels' own order. None for plain text."""
+    names = classes.tolist()
+    if pos_label is not None:
+        if pos_label not in names:
+            raise ValueError(f"pos_label is {pos_label!r}, which is not among the classes {names[:10]}.")
+        return names[names.index(pos_label)]
+    if getattr(getattr(y, "dtype", None), "ordered", False):
+        return max(names, key=list(y.dtype.categories).index)
+    return None if isinstance(names[-1], str | bytes) else names[-1]
+
+
 def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> Array:
     """Return one finite, non-negative float for each row."""
     weight = np.array(1.0 if sample_weight is None else fetched(sample_weight), dtype=float)

@@ -76,7 +76,7 @@ class Scale:
     ) -> "Scale | None":
         X = training.X[training.rows[:: ceil(len(training.rows) / MOST_ROWS)]]
         X = X if columns is None else X[:, columns]
-        total = float(np.median(_totals(X)))
+        total = float(f"{np.median(_totals(X)):.2g}")
         step = max(1, X.nnz // (ROW_VALUES * X.shape[0]))
         X = X[:, ::step]
         present = ~np.isnan(X.data)
@@ -84,7 +84,7 @@ class Scale:
             return None
         whole = not (X.data > np.floor(X.data)).any()
         X = _shares(X) if normalized else X
-        typical = float(np.median(np.abs(X.data[present])))
+        typical = float(f"{np.median(np.abs(X.data[present])):.2g}")
         terms = _terms(X, typical)
         means = split_gaps(terms)[0].sum(axis=0) / X.shape[0]
         sizes = log_sizes(terms, means)
@@ -139,9 +139,11 @@ class Usual:
     def of(cls, scale: Scale | None, X: sp.csr_array, effects: Array) -> "Usual":
         columns = np.flatnonzero(effects > LEAST_EFFECT * np.linalg.norm(effects))
         values = X[:, columns].toarray()
-        return cls(
-            scale, columns, np.nan_to_num(np.fmin.reduce(values)), np.nan_to_num(np.fmax.reduce(values))
-        )
+        low, high = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
+        step = 10 ** np.floor(
+            np.log10(np.where(high > low, high - low, 10)) - 1
+        )  # the extremes are somebody's
+        return cls(scale, columns, np.floor(low / step) * step, np.ceil(high / step) * step)
 
     def complaint(self, X: sp.csr_array, at_depth: Callable, names: Callable[[], Array]) -> str | None:
         """Why the model may be of no use on these rows."""

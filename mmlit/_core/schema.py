@@ -20,6 +20,7 @@ from mmlit._core.frames import (
     DATE,
     DURATION,
     MEASUREMENT,
+    ORDINAL,
     as_frame,
     as_numbers,
     level_codes,
@@ -40,19 +41,36 @@ class Schema:
     levels: dict[int, list[str]] = field(default_factory=dict)  # of each category, by column
     directions: Array | None = None  # the sign that its effect must have, or 0
     shares: Array | None = None  # its usual share of a row's total
+    alone: Array | None = None  # whether it is a measurement that forms no whole with the others
 
     @classmethod
     def plain(cls, n_columns: int) -> "Schema":
         return cls(np.full(n_columns, MEASUREMENT, np.int8), np.ones(n_columns, bool))
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Schema":
+    def of(
+        cls, frame: pd.DataFrame, groups: Array | None = None, directions: Array | None = None
+    ) -> "Schema":
+        """An ordered category that is to have a direction becomes the places of its levels."""
         kinds = enumerate(frame.dtypes)
         roles = np.array(
             [MEASUREMENT if kind.kind in "biufc" else role_of(frame.iloc[:, d]) for d, kind in kinds], np.int8
         )
-        levels = {d: levels_of(frame.iloc[:, d]) for d in np.flatnonzero(roles == CATEGORY).tolist()}
+        levels = {d: levels_of(frame.iloc[:, d], groups) for d in np.flatnonzero(roles == CATEGORY).tolist()}
+        for d in levels:
+            if (
+                directions is not None
+                and directions[d]
+                and getattr(kind := frame.dtypes.iloc[d], "ordered", False)
+            ):
+                roles[d] = ORDINAL
+                levels[d] = level_names(pd.Series(kind.categories, dtype=kind))[1][:-1]
         return cls(roles, np.ones(len(roles), bool), levels)
+
+    @cached_property
+    def categories(self) -> dict[int, list[str]]:
+        """The levels that get an indicator."""
+        return {d: names for d, names in self.levels.items() if self.roles[d] == CATEGORY}
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -61,13 +79,13 @@ class Schema:
     @cached_property
     def measured(self) -> Array:
         """Marks the columns that make a row's total."""
-        return (self.roles == MEASUREMENT) & self.varies
+        return (self.roles == MEASUREMENT) & self.varies & (True if self.alone is None else ~self.alone)
 
     @cached_property
     def column_of(self) -> Array:
         """The column of each feature."""
         widths = np.ones(len(self.roles), np.int32)
-        widths[list(self.levels)] = list(map(len, self.levels.values()))
+        widths[list(self.categories)] = list(map(len, self.categories.values()))
         return np.repeat(np.arange(len(widths), dtype=np.int32), widths)
 
     @cached_property
@@ -78,7 +96,9 @@ class Schema:
     @cached_property
     def apart(self) -> Array | None:
         """Marks the features outside the row's length, if there are any."""
-        apart = (self.roles != MEASUREMENT) | (False if self.directions is None else self.directions != 0)
+        apart = np.any(
+            [own != 0 for own in (self.roles, self.directions, self.alone) if own is not None], axis=0
+        )
         return apart[self.column_of] if apart.any() else None
 
     @cached_property
@@ -109,6 +129,8 @@ class Schema:
                 places, names = level_names(column)
                 code = self.codes[d].get
                 numbers[:, d] = np.array([code(name) or code(number_in(name), 0) for name in names])[places]
+                if self.roles[d] == ORDINAL:
+                    numbers[numbers[:, d] == 0, d] = np.nan
             else:
                 is_plain = (
                     self.roles[d] < CATEGORY
@@ -135,14 +157,14 @@ class Schema:
     def feature_names(self, names: Sequence[Any] | Array) -> Array:
         """The names of the features, such as "district=north", given those of the columns."""
         found = np.asarray(names, dtype=object)[self.column_of]
-        for d, levels in self.levels.items():
+        for d, levels in self.categories.items():
             found[self.starts[d] : self.starts[d] + len(levels)] = [f"{names[d]}={level}" for level in levels]
         return found
 
     def readable(self, d: int, numbers: Array) -> Any:
         """The values that these numbers stand for in column `d`."""
         if d in self.levels:
-            return np.array(["(other)", *self.levels[d]], dtype=object)[numbers.astype(int)]
+            return np.array(["(other)", *self.levels[d]], dtype=object)[np.nan_to_num(numbers).astype(int)]
         convert = {DATE: pd.to_datetime, DURATION: pd.to_timedelta}.get(self.roles[d])
         return convert(numbers, unit="D").round("s") if convert else numbers
 

@@ -103,6 +103,12 @@ class TrainingSet:
         csr = as_csr(X)
         return cls.of(csr, np.zeros(csr.shape[0], dtype=int), np.ones(csr.shape[0]), not sp.issparse(X))
 
+    @classmethod
+    def weighted(cls, X: sp.csr_array, weight: Array) -> Self:
+        """Wrap rows that are already merged."""
+        rows = np.arange(X.shape[0])
+        return cls(X, 0 * rows, weight, False, rows, rows, weight, rows)
+
     def basis(self, mappings: Any) -> Any:
         """The fitted `mappings` of the distinct rows."""
         return mappings._basis(self.X[self.rows])

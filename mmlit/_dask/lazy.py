@@ -26,7 +26,7 @@ from .blocks import Held, check_dask_array, renumbered, side_by_side
 def empty_result(model: Any, method: str, X: Matrix) -> Matrix:
     """What `method` returns for no rows, in the container of `X`."""
     if method in ("novelty", "_centres"):
-        return np.empty(0 if method == "novelty" else (0, 1))
+        return np.empty(0 if method == "novelty" else (0, 2))
     if method == "predict":
         return model.classes_[:0] if is_classifier(model) else np.empty(0)
     if method == "transform":

@@ -12,6 +12,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from .._core.frames import CATEGORY, COVARIATE, MEASUREMENT
 from .._core.rows import Array
@@ -62,6 +63,7 @@ def check_labels_are_places(frame: Any, model: Any) -> None:
 
 
 def rises(curve: Any) -> bool:
+    curve = getattr(curve, "curves", curve)
     if isinstance(curve, list | tuple):
         return all(map(rises, curve))
     if isinstance(curve, PowerSum):
@@ -81,19 +83,27 @@ def with_roles(schema: Schema, model: Any) -> Schema:
     if (directions := given_directions(model)) is not None:
         measurement = (roles[directions != 0] == MEASUREMENT).any()
         obstacles = {
-            "a kernel, which lets every column's effect rise and fall": model.kernel != "linear",
+            "a kernel, which lets every column's effect rise and fall": model.kernel
+            not in ("auto", "linear"),
             "more than two classes. Only binary classification is supported": len(
                 getattr(model, "classes_", ())
             )
             > 2,
-            "a category, whose levels have no order. Give it as numbers": (
+            "a category whose levels have no order. Make it an ordered Categorical": (
                 roles[directions != 0] == CATEGORY
             ).any(),
             "a curve that may not rise. Give an exponent, or leave it to be learned": not rises(model.curve),
             "normalize, since the column then moves the rest of its row. Name it in covariates": (
-                measurement and model.normalize
+                measurement and model.normalize not in ("auto", False)
             ),
         }
         for obstacle in (obstacle for obstacle, is_there in obstacles.items() if is_there):
             raise ValueError(f"monotonic_cst cannot hold for every row with {obstacle}.")
+        if is_classifier(model):
+            if model.pos_label_ is None:
+                raise ValueError(
+                    f"monotonic_cst does not say which of the classes {model.classes_.tolist()} it is about. "
+                    "Name that class as pos_label, or pass y as an ordered Categorical."
+                )
+            directions = directions if model.pos_label_ == model.classes_[1] else -directions
     return replace(schema, roles=roles, directions=directions)

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MOST_DENSE_TERMS', 'MOST_VALUES', 'BATCH', 'MIXED', 'MOST_CANDIDATES', 'players_of', 'column_names', 'table_of_terms',
-           'shapley_table', 'explain', 'check_background', 'kernel_strengths', 'by_side', 'strongest_features',
-           'strongest_interactions']
+           'shapley_table', 'explain', 'check_background', 'linear_strengths', 'kernel_strengths', 'by_side',
+           'strongest_features', 'strongest_interactions']
 
 # %% ../../nbs/source/estimators/explanation.ipynb #a3446033
 from collections.abc import Sequence
@@ -130,6 +130,16 @@ def check_background(model: Any, background: Matrix) -> sp.csr_array:
 MIXED = "(mixed)"
 
 
+def linear_strengths(model: Any) -> tuple[Array, Array]:
+    """The signed strength of each feature in the additive part of a monotone model, and whether it is mixed."""
+    strength = centred(model.coef) * model.feature_sd
+    mixed = np.zeros(strength.shape, bool)
+    if model.own:
+        features = model.schema.starts[model.own.columns]
+        strength[:, features], mixed[:, features] = model.own_effects
+    return strength, mixed
+
+
 def kernel_strengths(model: Any, X: sp.csr_array | None = None) -> tuple[Array, Array]:
     """With a kernel: the signed strength of each column, and whether it is mixed and so positive."""
     expansion = model.kernel_
@@ -139,11 +149,11 @@ def kernel_strengths(model: Any, X: sp.csr_array | None = None) -> tuple[Array, 
     features = (
         stored_features(expansion, model.model_.feature_sd) if X is None else model.features_(X)[:, own]
     )
-    linear = centred(model.coef_) * model.model_.feature_sd
+    linear = linear_strengths(model.model_)[0]
     size = np.sqrt([np.bincount(model.schema_.column_of, row**2) for row in linear])
     direction = np.sign([np.bincount(model.schema_.column_of, row) for row in linear])
     size[:, in_kernel], direction[:, in_kernel] = importance(
-        expansion, player, model.coef_[:, own], Z, features
+        expansion, player, model.model_.coef[:, own], Z, features, model.model_.own
     )
     return np.where(direction < 0, -size, size), (direction == 0) & (size > 0)
 
@@ -163,7 +173,7 @@ def strongest_features(model: Any, n: int, feature_names: ArrayLike | None) -> p
         sides = by_side(*kernel_strengths(model))
     else:
         names = model.schema_.feature_names(names)
-        sides = by_side(centred(model.coef_) * model.model_.feature_sd, np.array(False))
+        sides = by_side(*linear_strengths(model.model_))
     rows = [
         (label, names[d], effects[d])
         for label, effects in zip(

@@ -21,9 +21,9 @@ from .._core.checks import check_matrix, is_dask
 from .._core.frames import CATEGORY
 from .._core.rows import Array, Matrix
 from .base import MappingEstimator
-from .explanation import kernel_strengths
+from .explanation import kernel_strengths, linear_strengths
 from .multitask import MultiTaskSVC
-from .options import has_common_curve, in_column_order
+from .options import in_column_order
 from .._features.depth import at_depth
 from .._inspection.importance import centred
 
@@ -124,10 +124,9 @@ def curve_names(found: Unwrapped) -> list[str]:
     model = found.model
     if (group_of := model.model_.group_of) is None:
         return ["all columns"]
-    labels = np.asarray(in_column_order(model._groups, getattr(model, "feature_names_in_", None)))
+    labels = np.asarray(in_column_order(model.feature_groups, getattr(model, "feature_names_in_", None)))
     is_numbered = labels.dtype.kind == "i" and len(labels) == group_of.max() + 1  # a frozen "columns"
-    is_plain = not model.model_.schema.roles.any()
-    if labels.ndim and is_plain and not is_numbered and not has_common_curve(model._groups):
+    if labels.ndim and not is_numbered and model.model_.curve is None and not model.model_.schema.roles.any():
         return [str(label) for label in pd.factorize(labels, sort=True)[1]]
     names = names_of(found, len(group_of))
     curved = np.flatnonzero(model.model_.schema.roles != CATEGORY)
@@ -143,6 +142,8 @@ def spread(Z: sp.csr_array) -> Array:
 def strengths(model: Any, X: Matrix | None) -> Array:
     """The signed strength of every feature in the linear part, with a row for each hyperplane."""
     parts = model.model_
+    if parts.own:
+        return linear_strengths(parts)[0]
     if parts.coef is not None:
         sd = parts.feature_sd if X is None else spread(checked(model.transform(X)))
         return centred(parts.coef) * (1.0 if sd is None else sd)
@@ -160,5 +161,7 @@ def whole_strengths(model: Any, X: Matrix | None) -> tuple[Array, Array]:
     """The same for the whole model, and whether each effect is mixed."""
     if model.model_.kernel_weight:
         return kernel_strengths(model, None if X is None else model._check(X))
+    if model.model_.own:
+        return linear_strengths(model.model_)
     strength = strengths(model, X)
     return strength, np.zeros(strength.shape, bool)

@@ -17,7 +17,9 @@ import scipy.sparse as sp
 from .._core.rows import Array, Arrays
 from .._core.scale import Usual
 from .._core.schema import Schema
+from .._features.depth import at_depth
 from .._features.features import Curve, Features
+from .._features.own_curves import OwnCurves
 from .._inspection.novelty import Novelty
 from .._kernel.kernel import Expansion
 from .._mappings.mappings import Mappings
@@ -47,6 +49,12 @@ class Model(ABC):
 @dataclass(frozen=True, eq=False)
 class MonotoneModel(Model):
     features: Features
+    curve: Curve | None  # the one that the columns share, unless the user grouped them
+    own: OwnCurves | None
+    own_effects: (
+        Array | None
+    )  # hyperplanes × own columns: the signed spread of the whole term, and whether it is mixed
+    bands: dict[int, Array]  # by column: knots, and below them the standard error of each hyperplane's term
     feature_sd: Array  # in training
     settings: Settings
     coef: Array
@@ -74,11 +82,49 @@ class MonotoneModel(Model):
     def terms(self, X: sp.csr_array) -> list[sp.csr_array]:
         Z = self.features(X)
         places = self.schema.column_of[Z.indices], Z.indptr
-        return [sp.csr_array((Z.data * w[Z.indices], *places), X.shape) for w in self.coef]
+        terms = [sp.csr_array((Z.data * w[Z.indices], *places), X.shape) for w in self.coef]
+        for k, own in enumerate(self.own_terms(X)):
+            terms[k] = terms[k] + own
+        return terms
+
+    def own_terms(self, X: sp.csr_array) -> list[sp.csr_array]:
+        if self.own is None:
+            return []
+        terms = self.own(at_depth(X, self.depth, self.schema))
+        return [sp.csr_array((g.data, self.own.columns[g.indices], g.indptr), X.shape) for g in terms]
+
+    @property
+    def flat_coef(self) -> Array:
+        """The weights of `flat`."""
+        if self.own is None or self.own_effects is None:
+            return self.coef
+        if len(self.coef) > 1:
+            return np.hstack([self.coef, np.repeat(np.eye(len(self.coef)), len(self.own.columns), axis=1)])
+        coef = self.coef.copy()
+        features = self.schema.starts[self.own.columns]
+        coef[:, features] = self.own_effects[0] / np.where(self.feature_sd > 0, self.feature_sd, 1)[features]
+        return coef
+
+    def flat(self, X: sp.csr_array) -> sp.csr_array:
+        """Features in which the additive part is linear."""
+        Z = self.features(X)
+        if self.own is None:
+            return Z
+        terms = self.own(at_depth(X, self.depth, self.schema))
+        if len(terms) > 1:
+            return sp.hstack([Z, *terms], "csr")
+        g = sp.csr_array(
+            (terms[0].data, self.schema.starts[self.own.columns[terms[0].indices]], terms[0].indptr), Z.shape
+        )
+        weights = self.flat_coef[0]
+        inverse = 1 / np.where(weights, weights, np.inf)
+        return sp.csr_array(Z * np.where(weights, self.coef[0] * inverse, 1) + g * inverse)
 
     def scores(self, X: sp.csr_array) -> Array:
-        linear = self.features(X) @ self.coef.T + self.intercept
-        return linear + self.kernel(X) if self.kernel else linear
+        scores = self.features(X) @ self.coef.T + self.intercept
+        for k, own in enumerate(self.own_terms(X)):
+            scores[:, k] += own.sum(axis=1)
+        return scores + self.kernel(X) if self.kernel else scores
 
     def arrays(self) -> Arrays:
         shape = len(self.intercept), len(self.schema.column_of)
@@ -86,7 +132,9 @@ class MonotoneModel(Model):
             "coef_": (self.coef, shape),
             "the features' columns": (self.features.schema.column_of, shape[1:]),
         }
-        return own | self.features.arrays() | (self.kernel.arrays(shape[0]) if self.kernel else {})
+        for part in (self.own, self.kernel):
+            own |= part.arrays(shape[0]) if part else {}
+        return own | self.features.arrays()
 
 # %% ../../nbs/source/estimators/model.ipynb #c23090ed
 @dataclass(frozen=True, eq=False)
@@ -99,7 +147,8 @@ class MixtureModel(Model):
     objective: float
     lower_bound: float | None
 
-    group_of = depth = feature_sd = kernel = link = None
+    group_of = depth = feature_sd = kernel = link = own = None
+    bands = property(lambda self: {})
     gap_levels = ()
     score_name = "score"
     kernel_weight = 0.0
@@ -115,8 +164,11 @@ class MixtureModel(Model):
     @property
     def curves(self) -> list[Curve]:
         """None unless the mappings are elementwise."""
-        curve = self.mappings._curve(self.mixture)
-        return [] if curve is None else [curve]
+        return [] if self.curve is None else [self.curve]
+
+    @property
+    def curve(self) -> Curve | None:
+        return self.mappings._curve(self.mixture)
 
     @property
     def curve_share(self) -> float:

@@ -127,9 +127,11 @@ def covariates_alone(
     alone = clone(model).set_params(
         covariates=range(len(columns)),
         monotonic_cst=None if directions is None else directions[columns],
-        kernel="linear" if model.kernel == "linear" else "learn",
+        kernel=model.kernel if isinstance(model.kernel, str) else "auto",
         **{"normalize": False, "feature_groups": None, "mappings": None, "curve": "learn", "cv": None},
     )
+    if "pos_label" in alone.get_params():
+        alone.pos_label = None  # the classes are numbered, and the schema's directions refer to the later
     frames = [(as_frame(own), own) for own in map(found.inputs, (X, X_test))]
     X, X_test = (
         checked(own, True)[:, columns] if frame is None else frame.iloc[:, columns] for frame, own in frames

@@ -41,7 +41,7 @@ class Weighting:
         self.owner = owner
         self.centre, self.sd = np.transpose([owner.priors[name] for name in Exponents._fields])
         self.blocks = None
-        if (apart := owner.schema.apart) is not None:
+        if (apart := owner.schema.apart) is not None and owner.schema.measured.any():
             self.blocks = Blocks(
                 owner.compact, owner.weight, apart[owner.used], owner.schema.column_of[owner.used]
             )
@@ -64,7 +64,7 @@ class Weighting:
         schema = self.owner.schema
         c = self.weighted.weights(self.owner.used, schema.apart if self.blocks else len(schema.column_of))
         c *= schema.varies[schema.column_of] / self.owner.unit
-        return Weights(c, self.exponents.row_norm, self.weighted.sigma, schema.apart)
+        return Weights(c, self.exponents.row_norm, self.weighted.sigma, schema.apart if self.blocks else None)
 
 # %% ../../nbs/3_monotone/06_stages.ipynb #df601554
 class GivenCurves:

@@ -58,6 +58,7 @@ class Folds:
     held: Array  # n × folds
     observation: float  # the caller's weight of one observation
     units: Any = None  # n numbers, shared by the rows that must be held out together
+    holders: Any = None  # n numbers, shared by the rows of one unit
 
 
 def make_folds(
@@ -88,9 +89,9 @@ def make_folds(
     weight /= observation
     shares = np.array([[mass(side) for side in split] for split in splits]) / mass(copies)
     train, held = (shares * weight).transpose(1, 2, 0)
-    units = units[training.rows[chosen]]
-    units = units if isinstance(plan, Plan) else held_together(held, units)
-    return Folds(training.rows[chosen], weight, train, held, observation, units)
+    holders = units[training.rows[chosen]]
+    units = holders if isinstance(plan, Plan) else held_together(held, holders)
+    return Folds(training.rows[chosen], weight, train, held, observation, units, holders)
 
 # %% ../../nbs/3_monotone/09_folds.ipynb #674b0aec
 ENOUGH_TO_CALIBRATE = 200  # rows of each stratum in the sample

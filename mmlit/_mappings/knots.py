@@ -6,7 +6,7 @@
 __all__ = ['MOST_VALUES', 'ROUNDING', 'TAIL', 'FENCE', 'RANGE_ROWS', 'LEAST_FILLED', 'OUTER', 'LEAST_BAND_RAMPS',
            'MOST_BAND_KNOTS', 'FLATTENED', 'MOST_NAMED', 'value_masses', 'tied_quantiles', 'spanning_knots',
            'within_fences', 'quantile_knots', 'Ranges', 'column_ranges', 'ramps_between', 'bands', 'choose_knots',
-           'warn_if_flattened', 'column_knots', 'check_knots']
+           'warn_if_flattened', 'column_knots', 'rounded', 'check_knots']
 
 # %% ../../nbs/2_faster/07_knots.ipynb #a2e18f65
 from collections.abc import Sequence
@@ -185,6 +185,23 @@ def column_knots(X: sp.csr_array, n_ramps: int) -> Array:
     ranks = ((counts - 1) * np.linspace(0, 1, n_ramps + 1) + 0.5).astype(int)
     chosen = np.append(keys, 0)[np.where(counts, counts.cumsum(axis=0) - counts + ranks, -1)]
     return np.sort(np.c_[np.zeros(len(counts)), flip(chosen.astype(np.int32)).view(np.float32)])
+
+# %% ../../nbs/2_faster/07_knots.ipynb #eaac2ff9
+def rounded(knots: Array, outwards: bool = True) -> Array:
+    """Round knots that are sorted along the last axis."""
+    low, median, high = knots.take(
+        np.rint(np.array([0.25, 0.5, 0.75]) * (knots.shape[-1] - 1)).astype(int), axis=-1
+    ).T[..., None]
+    size = np.abs(knots) / 10
+    spacing = np.maximum(np.abs(knots - median) / 10, 2 * (high - low) / knots.shape[-1])
+    digits = -np.floor(np.log10(np.where(spacing > 0, np.minimum(size, spacing), size).clip(1e-300)))
+    up, down = 10.0 ** digits.clip(min=0), 10.0 ** (-digits).clip(min=0)  # whole numbers, so exact
+    scaled = knots * up / down
+    steps = np.rint(scaled)
+    if outwards:
+        steps[..., 0] = np.floor(scaled[..., 0] + 1e-9)
+        steps[..., -1] = np.ceil(scaled[..., -1] - 1e-9)
+    return np.sort(steps * down / up)
 
 # %% ../../nbs/2_faster/07_knots.ipynb #3fab2d1c
 def check_knots(knots: ArrayLike) -> Array:

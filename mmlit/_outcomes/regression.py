@@ -44,6 +44,7 @@ def slice_means(values: Array, weight: Array) -> Array:
 class Errors(Link):
     quantiles: Array | None  # of the held-out absolute errors, if any row was held out
     curve: TargetCurve | None  # with the residuals that its means need
+    trend: float = 1.5  # how far an interval follows the end slope beyond a column's range
 
 
 class Numbers(Target):

@@ -87,10 +87,10 @@ def through_curves(parts: Any, points: Array) -> Array:
 
 def draw_mapped(ax: Axes, model: Any, X: Matrix, y: Array, prefix: str = "") -> None:
     parts = model.model_
-    if parts.coef is not None and not parts.kernel_weight:
+    if parts.coef is not None and model.coef_.shape[1] == 2 and not parts.kernel_weight:
         mapped = checked(model.transform(X)).toarray()
         grid = plane(ax, mapped)
-        draw_regions(ax, model, grid, grid @ np.atleast_2d(parts.coef).T + model.intercept_)
+        draw_regions(ax, model, grid, grid @ model.coef_.T + model.intercept_)
     else:
         points = checked(X, allow_nan=True).toarray()
         mapped = through_curves(parts, points)

@@ -4,8 +4,9 @@
 
 # %% auto #0
 __all__ = ['Curve', 'AS_GOOD', 'LOOSE', 'MOST_DOTS', 'ONE_RAMP', 'ONE_RAMP_NOTE', 'knots_of', 'rescaled', 'nearest_power',
-           'power_label', 'draw_histogram', 'draw_references', 'draw_curve', 'frame_curves', 'Line', 'set_apart',
-           'lines_of', 'ends_on_one_ramp', 'named', 'seen_by', 'warn_of_other_units', 'draw_lines', 'plot_curve']
+           'power_label', 'draw_histogram', 'draw_references', 'draw_curve', 'frame_curves', 'Line', 'is_table',
+           'set_apart', 'lines_of', 'ends_on_one_ramp', 'named', 'seen_by', 'warn_of_other_units', 'draw_lines',
+           'plot_curve']
 
 # %% ../../nbs/source/plots/curve.ipynb #74df3b57
 from collections.abc import Callable, Mapping
@@ -20,7 +21,6 @@ from .._core.frames import CATEGORY
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
 from .._estimators.inspection import Unwrapped, before_curve, curve_names, find, values_of
-from .._estimators.options import has_common_curve
 from .._mappings.curves import PiecewiseLinear, signed_power
 from .._outcomes.target_curve import TargetCurve
 from .common import COLOURS, PALE, AxisScale, axes, colour, plain, shortened
@@ -106,12 +106,19 @@ class Line(NamedTuple):
     linestyle: str = "-"
 
 
+def is_table(parts: Any) -> bool:
+    """Whether the shared curve is only the shape that each column has on its own knots."""
+    return parts.group_of is not None and parts.curve is not None and not parts.schema.measured.any()
+
+
 def set_apart(model: Any) -> Array | None:
     """A mask of the columns that do not use the common curve, if there is one and there are any."""
     parts = model.model_
-    if parts.link is None or not has_common_curve(model._groups):
+    if parts.curve is None:
         return None
-    apart = (parts.schema.roles == CATEGORY) | (False if parts.group_of is None else parts.group_of > 0)
+    apart = (parts.schema.roles == CATEGORY) | (
+        False if parts.group_of is None or is_table(parts) else parts.group_of > 0
+    )
     return apart if apart.any() else None
 
 
@@ -124,11 +131,11 @@ def lines_of(found: Unwrapped, name: str) -> dict[str, Line]:
             f"This {type(model).__name__} has no curve, because not all its mappings are elementwise. "
             "plot_mixture shows their weights."
         )
-    if parts.group_of is None or has_common_curve(model._groups):
+    if parts.curve is not None:
         share = f"{parts.curve_share:.0%}"
-        labels = [name if share == "100%" else f"{name} ({share} of M)"]
-    else:
-        labels = [group if name == "learned" else f"{name}, {group}" for group in curve_names(found)]
+        level = parts.gap_levels[0] if len(parts.gap_levels) and not is_table(parts) else None
+        return {name if share == "100%" else f"{name} ({share} of M)": Line(parts.curve, level)}
+    labels = [group if name == "learned" else f"{name}, {group}" for group in curve_names(found)]
     levels = parts.gap_levels or [None] * len(labels)
     return dict(zip(labels, map(Line, parts.curves, levels), strict=False))
 
@@ -264,7 +271,9 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
         depth = first.model.model_.depth
         after = f"value, after {'scaling its row' if depth else 'the earlier steps'}"
         ax.set_xlabel("rank in its row" if isinstance(depth, str) else after)
-    if first is not None and (apart := set_apart(first.model)) is not None:
+    if first is not None and is_table(first.model.model_):
+        ax.set_title("The shape that the columns share. plot_effects shows the curve of each.", size="small")
+    elif first is not None and (apart := set_apart(first.model)) is not None:
         ax.set_title(
             f"{apart.sum()} column(s) in another unit or role do not use this curve: see plot_effects.",
             size="small",

@@ -41,7 +41,7 @@ def _member(name: str) -> zipfile.ZipInfo:
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to a file that `load` reads in this and every later release.
 
-    The file holds no code. It is written whole or not at all. A model with `kernel_weight_` above 0 holds
+    The file holds no code. It is written whole or not at all. A model with `kernel="learn"` holds
     up to 4,000 mapped training rows, from which their values can be recovered: share it as you would the data.
 
     Parameters

@@ -25,8 +25,10 @@ from .._estimators.greedy import GreedyMappingSVC
 from .._estimators.model import MixtureModel, MonotoneModel
 from .._estimators.monotone import MonotoneSVC
 from .._estimators.multitask import MultiTaskSVC
+from .._estimators.options import FrozenCurves
 from .._estimators.regressor import MonotoneSVR
 from .._features.features import Features, Fill, Weights
+from .._features.own_curves import OwnCurves
 from .._inspection.novelty import Clouds, Novelty
 from .._kernel.kernel import Expansion, Kernel
 from .._mappings.curves import PiecewiseLinear, PowerSum
@@ -41,7 +43,19 @@ _ESTIMATORS = GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC, MonotoneSVC,
 MODELS: dict[str, Any] = {cls.__name__: cls for cls in _ESTIMATORS}
 _PARTS = [
     *(MonotoneModel, MixtureModel, Settings, Schema, Usual, Scale),
-    *(Ramps, Powers, PiecewiseLinear, PowerSum, Features, Fill, Weights, Kernel, Expansion),
+    *(
+        Ramps,
+        Powers,
+        PiecewiseLinear,
+        PowerSum,
+        FrozenCurves,
+        OwnCurves,
+        Features,
+        Fill,
+        Weights,
+        Kernel,
+        Expansion,
+    ),
     *(Logits, Errors, TargetCurve, Novelty, Clouds),
 ]
 _SPLITTERS = """KFold StratifiedKFold GroupKFold StratifiedGroupKFold RepeatedKFold RepeatedStratifiedKFold

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Node', 'MONOTONE', 'PAPER', 'STEPS', 'FORMAT_VERSION', 'node', 'rewritten', 'to_version_2', 'plain_schema',
-           'to_version_3', 'features_4', 'monotone_4', 'paper_4', 'to_version_4', 'migrated']
+           'to_version_3', 'features_4', 'shared_curve_4', 'monotone_4', 'paper_4', 'to_version_4', 'migrated']
 
 # %% ../../nbs/source/saving/migrations.ipynb #0789c2aa
 from collections.abc import Callable
@@ -88,7 +88,25 @@ def features_4(old: dict[str, Any]) -> Node:
     )
 
 
-def monotone_4(kind: str, old: dict[str, Any]) -> Node:
+def shared_curve_4(parameters: dict[str, Any], features: dict[str, Any]) -> Node | None:
+    """The first curve, unless the columns were grouped: by the user, or by default in a frame with categories."""
+    if (groups := parameters["feature_groups"]) is not None:
+        labels = (
+            [pair[1] for pair in groups["value"]]
+            if isinstance(groups, dict) and groups["type"] == "dict"
+            else groups
+        )
+        return features["curves"][0] if isinstance(labels, list) and "*" in labels else None
+    roles = features["schema"]["parameters"]["roles"]
+    is_table = (roles > 1).any() and len(roles) <= 100 and parameters["curve"] == "learn"
+    return (
+        None
+        if is_table and parameters.get("covariates") is None and not parameters["normalize"]
+        else features["curves"][0]
+    )
+
+
+def monotone_4(kind: str, parameters: dict[str, Any], old: dict[str, Any]) -> Node:
     n_outputs = len(old["intercept_"])
     link = {
         "mixing": np.eye(n_outputs),
@@ -110,6 +128,10 @@ def monotone_4(kind: str, old: dict[str, Any]) -> Node:
         "MonotoneModel",
         schema=old["schema_"],
         features=old["features_"],
+        curve=shared_curve_4(parameters, old["features_"]["parameters"]),
+        own=None,
+        own_effects=None,
+        bands={"type": "dict", "value": []},
         feature_sd=old["feature_sd_"],
         settings=node(
             "Settings", **{name: old[f"{name}_"] for name in ("idf", "spread", "row_norm", "C", "relevance")}
@@ -146,7 +168,7 @@ def to_version_4(stored: Node) -> Node | None:
     if kind == "Schema" and parameters["varies"] is None:
         parameters["varies"] = np.ones(len(parameters["roles"]), bool)
     if "intercept_" in old:
-        model = (paper_4 if kind in PAPER else monotone_4)(kind, old)
+        model = paper_4(kind, old) if kind in PAPER else monotone_4(kind, parameters, old)
         ranges = old.get("input_ranges_") or node(
             "", columns=np.empty(0, int), low=np.empty(0), high=np.empty(0)
         )
@@ -155,6 +177,14 @@ def to_version_4(stored: Node) -> Node | None:
         kept = ("classes_", "n_features_in_", "feature_names_in_", "column_labels_")
         stored["attributes"] = {name: old[name] for name in old if name in kept or not name.endswith("_")}
         stored["attributes"]["model_"] = model
+        if kind == "MonotoneSVC":
+            classes = (
+                old["classes_"].tolist()
+                if isinstance(old["classes_"], np.ndarray)
+                else old["classes_"]["value"][1]
+            )
+            stored["attributes"]["pos_label_"] = classes[-1]
+            parameters["pos_label"] = None if parameters.get("monotonic_cst") is None else classes[-1]
     return None
 
 # %% ../../nbs/source/saving/migrations.ipynb #8bee3b55

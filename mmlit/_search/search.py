@@ -119,12 +119,21 @@ class Point:
 
 
 class Objective:
-    def __init__(self, tasks: Sequence[TaskLoss], team: Team = ALONE) -> None:
+    def __init__(
+        self, tasks: Sequence[TaskLoss], team: Team = ALONE, pooled: CurveFamily | None = None
+    ) -> None:
         self.tasks = tasks
+        self.pooled = pooled  # the curves' shape on knots for all the values, if no curve has those
         self.team = team
         self.family = tasks[0].map.family
         self.ends = np.cumsum([self.family.size, *(task.size for task in tasks)])
         self.size = int(self.ends[-1])
+
+    def shared_curve(self, shape: Array) -> Any:
+        """The curve that stands for all the columns."""
+        return (self.pooled.curves(shape[: self.pooled.size]) if self.pooled else self.family.curves(shape))[
+            0
+        ]
 
     def split(self, theta: Array) -> list[Array]:
         """Views of the curves' entries, and of each task's."""
@@ -213,8 +222,8 @@ def search(objective: Objective, tol: float, max_iter: int, step: Callable[[], A
         point = attempt(objective, theta, best) if history else best
         best = point if point.objective < best.objective else best
         history.append({"iteration": len(history) + 1, "objective": best.objective})
-        if isinstance(objective.family, CurveFamily) and objective.family.common:
-            history[-1]["mixture"] = np.diff(objective.family.curves(objective.split(theta)[0])[0].values)
+        if objective.family.size:
+            history[-1]["mixture"] = np.diff(objective.shared_curve(objective.split(theta)[0]).values)
         if step is not None:
             step()
         return point.objective / scale, point.gradient / scale
