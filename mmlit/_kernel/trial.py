@@ -117,7 +117,7 @@ def proposed_kernel(
         gain = trial_gain(Z, kernel.ridge, tuned, data, rng, team)
     return (kernel, Z, float(theta @ theta), gain) if gain > least else None
 
-
+# %% ../../nbs/3_monotone/32_trial.ipynb #ae4426df
 def add_kernel(
     asked: Kernel | str, tuned: Tuned, data: TaskData, rng: Generator, team: Team, step: Callable
 ) -> tuple[Expansion | None, Tuned]:

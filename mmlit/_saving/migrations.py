@@ -122,7 +122,12 @@ def monotone_4(kind: str, parameters: dict[str, Any], old: dict[str, Any]) -> No
     else:
         name = "curve of the target" if old["target_curve_"] else "prediction"
         link = node(
-            "Errors", **link, name=name, quantiles=old["error_quantiles_"], curve=old["target_curve_"]
+            "Errors",
+            **link,
+            name=name,
+            quantiles=old["error_quantiles_"],
+            curve=old["target_curve_"],
+            trend=0.0,
         )
     return node(
         "MonotoneModel",
