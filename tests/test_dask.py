@@ -133,8 +133,8 @@ def test_gaps_and_numbers_do_not_depend_on_the_blocks(make, layout):
 def test_a_warning_of_another_scale_reaches_the_client():
     X, y = counts()
     model = monotone().fit(cut(X, 120), y)
-    with pytest.warns(UserWarning, match="another scale") as caught:
-        model.predict(cut(1000 * X, N)).compute()
+    with pytest.warns(UserWarning, match="results may be wrong") as caught:
+        model.predict(cut(-X, N)).compute()
         for _ in range(200):  # the warning travels apart from the result
             time.sleep(0 if len(caught) else 0.05)
     assert len(caught) == 1

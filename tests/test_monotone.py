@@ -132,7 +132,7 @@ def test_large_whole_weights_do_not_put_a_row_on_both_sides_of_a_fold():
     assert fit(X, y, 10 + y).optimistic_score_ < 0.7
 
 
-@pytest.mark.filterwarnings("ignore:X seems to be on another scale")
+@pytest.mark.filterwarnings("ignore:.*results may be wrong")
 def test_normalised_rows_ignore_depth():
     X, y = counts()
     model, depths = fit(X, y, normalize=True), np.random.default_rng(0).uniform(0.05, 20, (len(X), 1))
@@ -431,7 +431,7 @@ def awkward(kind):
     + ["years beside fractions", "tiny", "huge", "all negative", "an outlier", "one column"],
 )
 @pytest.mark.parametrize("feature_groups", [None, "columns"])
-@pytest.mark.filterwarnings("ignore:X seems to be on another scale")
+@pytest.mark.filterwarnings("ignore:.*results may be wrong")
 def test_awkward_values_are_learned(kind, feature_groups):
     X, y = awkward(kind)
     model = fit(X[:80], y[:80], feature_groups=feature_groups)

@@ -1,7 +1,5 @@
 """New rows that training did not prepare for, and rows from another lab."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +9,7 @@ from saved_models import FOLDER
 
 from mmlit import MonotoneSVC, MonotoneSVR, load
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:There is no Dask client")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:There is no Dask client", "ignore:.*missing.*x0")
 
 
 def plane(n=400, seed=0):
@@ -49,8 +47,7 @@ def test_a_missing_value_does_not_inflate_the_rest_of_a_normalised_row():
     X = plane()[0] * [5, 1, 1, 1, 1, 1]
     model = MonotoneSVR(normalize=True, curve=1, row_norm=0, random_state=0).fit(X, X[:, 1])
     holed = np.where(np.arange(6) == 0, np.nan, X)
-    with warnings.catch_warnings(action="ignore"):  # without its large column, X seems to be on another scale
-        whole, rest = (model.transform(rows)[:, 1:6].mean() for rows in (X, holed))
+    whole, rest = (model.transform(rows)[:, 1:6].mean() for rows in (X, holed))
     assert rest == pytest.approx(whole, rel=0.03)
 
 
@@ -60,13 +57,13 @@ def test_a_column_beyond_its_range_is_named_if_it_matters(shift):
     model = MonotoneSVR(random_state=0).fit(X + 100, y)
     for rows in (new + 100, new + 100 + shift * np.eye(6)[5]):
         model.predict(rows)
-    with pytest.warns(UserWarning, match=r"\['x1'\] lie outside"):
+    with pytest.warns(UserWarning, match=r"out of range.*\['x1'\]"):
         model.predict(new + 100 + shift * np.eye(6)[1])
 
 
 def test_a_code_in_the_target_and_times_as_the_target():
     X, y = plane()
-    with pytest.warns(UserWarning, match="99999"):
+    with pytest.raises(ValueError, match="99999"):
         MonotoneSVR(random_state=0).fit(X, np.r_[99999, y[1:]])
     with pytest.raises(ValueError, match="y holds times"):
         MonotoneSVR().fit(X, pd.to_timedelta(y, unit="D"))
@@ -96,14 +93,71 @@ def test_the_raw_slot_of_an_anndata_fits():
     assert_array_equal(*(MonotoneSVC(random_state=0).fit(own, y).coef_ for own in (data.raw, X)))
 
 
-def test_sparser_proportions_are_not_called_smaller():
+def test_the_depth_of_proportions_is_no_drift():
     X, y = cells(300)
-    shallow = np.random.default_rng(0).binomial(X.astype(int), 0.03)
+    shallow = np.random.default_rng(0).binomial(X.astype(int), 0.5)
     model = MonotoneSVC(random_state=0).fit(X / X.sum(axis=1, keepdims=True), y)
     proportions = shallow / shallow.sum(axis=1, keepdims=True)
-    model.predict(sp.csr_array(proportions))  # a warning would be an error
-    with pytest.warns(UserWarning, match="smaller"):
-        model.predict(sp.csr_array(proportions / 1000))
+    assert_array_equal(model.predict(sp.csr_array(proportions)), model.predict(proportions / 1000))
+
+
+# Drift
+
+
+@pytest.fixture(scope="module")
+def flats():
+    rng = np.random.default_rng(0)
+    days = rng.integers(700, size=900)
+    X = pd.DataFrame({"day": pd.Timestamp("2021") + pd.to_timedelta(days, unit="D"), "idle": rng.random(900)})
+    X = X.assign(
+        town=rng.choice(["north", "south"], 900), size=np.where(days % 10, rng.normal(50, 9, 900), np.nan)
+    )
+    y = days / 50 + 4 * (X.town == "north") + X["size"].fillna(50) / 4 + rng.normal(size=900)
+    return MonotoneSVR(kernel="linear", target_curve="identity", random_state=0).fit(X[:600], y[:600]), X[
+        600:
+    ]
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "kind"),
+    [("day", pd.NaT, "missing"), ("town", "west", "unseen"), ("size", 500, "out_of_range")],
+)
+def test_drift_names_the_column_the_kind_and_the_harm(flats, column, value, kind):
+    model, X = flats
+    changed = X.assign(**{column: value, "idle": np.nan})
+    table = model.drift(changed)
+    assert (
+        table.index[0] == column
+        and table.loc[column, kind] == 1 > 10 * table.loc[column, f"{kind}_in_training"]
+    )
+    with pytest.warns(UserWarning, match=f"1 column.*{column}"):
+        moved = np.std(model.predict(changed) - model.predict(X))
+    assert table.moves[column] == pytest.approx(moved, rel=0.25) and table.moves["idle"] < moved / 20
+
+
+def test_ordinary_rows_show_no_drift(flats):
+    model, X = flats
+    table = model.drift(X)
+    assert (
+        table.missing["size"]
+        == X["size"].isna().mean()
+        == pytest.approx(table.missing_in_training["size"], abs=0.05)
+    )
+    for size in (1, 5, 300):
+        for start in range(0, 30, size):
+            model.predict(X[start : start + size])  # a warning would be an error
+
+
+@pytest.mark.parametrize(
+    "estimator", [MonotoneSVC(kernel="linear"), MonotoneSVC(kernel="linear", normalize=False)]
+)
+def test_many_columns_that_change_at_once_are_noticed(estimator):
+    X, y = cells(500)
+    model = estimator.fit(X[:300], y[:300])
+    model.predict(X[300:][y[300:] == 0])
+    for changed in (np.log1p(X[300:]), np.where(np.arange(200) % 2, X[300:], np.nan)):
+        with pytest.warns(UserWarning, match="results may be wrong"):
+            model.predict(changed)
 
 
 # Ranks

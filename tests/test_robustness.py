@@ -154,7 +154,7 @@ def test_another_scale_gets_one_warning_and_ordinary_rows_none(model, tmp_path):
         harmless = getattr(model, "normalize", False) and name in ("proportions", "deeper")
         for method in [getattr(model, method) for method in methods if hasattr(model, method)]:
             found = warnings_of(method, change(X[TEST]))
-            assert ["another scale" in message for message in found] == ([] if harmless else [True]), name
+            assert ["may be wrong" in message for message in found] == ([] if harmless else [True]), name
 
 
 @pytest.mark.parametrize("sparse", [False, True])

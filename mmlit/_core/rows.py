@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Array', 'Matrix', 'Arrays', 'LARGEST_VALUE', 'LARGEST_DENSE', 'check_structure', 'as_csr', 'map_values',
-           'select_entries', 'split_gaps', 'as_dense', 'index_arrays', 'like_input']
+           'select_entries', 'some_rows', 'split_gaps', 'as_dense', 'index_arrays', 'like_input']
 
 # %% ../../nbs/source/core/rows.ipynb #9d4eaac8
 from collections.abc import Callable
@@ -90,6 +90,12 @@ def select_entries(X: sp.csr_array, keep: Array) -> sp.csr_array:
         return X
     indptr = np.append(0, keep.cumsum())[X.indptr].astype(X.indptr.dtype)
     return sp.csr_array((X.data[keep], X.indices[keep], indptr), shape=X.shape)
+
+
+def some_rows(X: sp.csr_array, n_values: int = 2**16) -> sp.csr_array:
+    """Evenly spaced rows that hold about this many values, but no fewer than 25 where there are as many."""
+    step = min(X.shape[0] // 25, X.nnz // n_values)
+    return X[np.arange(0, X.shape[0], step)] if step > 1 else X
 
 
 def split_gaps(X: sp.csr_array) -> tuple[sp.csr_array, Array]:

@@ -32,13 +32,14 @@ from mmlit._core.checks import (
     number_labels,
     unwrapped,
 )
-from .._core.rows import Array, Matrix
+from .._core.rows import Array, Matrix, some_rows
 from .._core.schema import Schema
 from .._core.training import TrainingSet
 from .._core.warn import warn
 from . import explanation
 from .model import Model
 from .._features.depth import at_depth
+from .._inspection.drift import KINDS, complaint
 from .._mappings.mappings import Ramps
 
 # %% ../../nbs/source/estimators/base.ipynb #81dde504
@@ -153,16 +154,42 @@ class MappingEstimator(BaseEstimator, ABC):
         check_is_fitted(self, "model_")
         model = self.model_
         checked = check_matrix(self, X, False, self._takes_gaps, model.schema)
-        names = partial(OneToOneFeatureMixin.get_feature_names_out, self)
-        if complaint := model.usual.complaint(
-            checked, partial(at_depth, depth=model.depth, schema=model.schema), names
+        seen = at_depth(some_rows(checked), model.depth, model.schema)
+        if found := complaint(
+            model.usual, seen, model.schema, partial(OneToOneFeatureMixin.get_feature_names_out, self)
         ):
-            warn(complaint)
+            warn(found)
         return checked
 
     def _scores(self, X: Matrix) -> Array:
         checked = self._check(X)
         return self.model_.scores(checked)
+
+    def drift(self, X: Matrix) -> pd.DataFrame:
+        """Return how the columns of `X` differ from those of training, the most harmful first.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+
+        Returns
+        -------
+        DataFrame
+            A row for each column. "missing", "unseen" and "out_of_range" are shares of the rows of `X`, each beside
+            training's, as in "missing_in_training". "moves" estimates by how much the change moves a row's score,
+            on the scale of `explain`.
+        """
+        check_is_fitted(self, "model_")
+        usual, schema = self.model_.usual, self.model_.schema
+        shares = usual.shares_in(
+            at_depth(check_matrix(self, X, False, True, schema), self.model_.depth, schema), schema
+        )
+        table = pd.DataFrame({"moves": usual.effects * usual.lost(shares - usual.shares, schema) ** 0.5})
+        for kind, new, old in zip(KINDS, shares, usual.shares, strict=True):
+            table[kind] = new
+            table[f"{kind}_in_training"] = old
+        table.index = pd.Index(OneToOneFeatureMixin.get_feature_names_out(self), name="column")
+        return table.sort_values("moves", ascending=False, kind="stable")
 
     def explain(
         self, X: Matrix, *, background: Matrix | None = None, feature_names: ArrayLike | None = None

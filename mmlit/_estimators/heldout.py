@@ -27,7 +27,6 @@ from tqdm import tqdm
 from .._core.checks import check_columns, check_count, check_positive, number_labels
 from .._core.frames import COVARIATE, MEASUREMENT, as_frame
 from .._core.rows import LARGEST_DENSE, Array, Matrix, like_input
-from .._core.scale import Scale, Usual
 from .._core.schema import Schema
 from .._core.team import Team
 from .._core.training import TrainingSet
@@ -51,7 +50,8 @@ from mmlit._estimators.options import (
 from .._features.depth import RANKS
 from .._features.shapes import N_RAMPS
 from .._folds.folds import Folds, Plan, final_folds, make_folds
-from .._inspection.importance import own_effects
+from .._inspection.drift import Usual
+from .._inspection.importance import centred, own_effects
 from .._inspection.novelty import Novelty
 from .._kernel.kernel import Expansion, Kernel
 from .._kernel.trial import add_kernel
@@ -109,27 +109,28 @@ def assemble(
     w = kernel.kernel.weight if kernel else 0.0
     planes = (1 - w) * planes @ link.mixing.T
     own = tuned.own and tuned.own.mixed((1 - w) * link.mixing)
-    effects = np.abs(planes[:-1]).max(axis=1) * tuned.feature_sd
-    effects /= np.linalg.norm(effects) or 1
-    if kernel:
-        heights = kernel.kernel.heights.sum(axis=1)
-        effects[kernel.kernel.columns] += w * heights / (np.linalg.norm(heights) or 1)
-    depth = tuned.features.depth
-    columns = (
-        None
-        if schema.apart is None
-        else np.flatnonzero(schema.measured if depth else schema.roles == MEASUREMENT)
-    )
-    scale = None if depth in RANKS else Scale.of(training, bool(depth), columns)
+    of_own = own_effects(own, planes[:-1].T, tuned) if own else None
+    means = tuned.Z.mean(axis=0)
+    by_column = partial(np.add.reduceat, indices=schema.starts, axis=1)
+    coef = centred(planes[:-1].T)
+    variances = by_column(coef**2 * (tuned.feature_sd**2 + means**2)) - by_column(coef * means) ** 2
+    effects = variances.max(axis=0).clip(min=0) ** 0.5
+    if own and of_own is not None:
+        effects[own.columns] = np.abs(of_own[0]).max(axis=0)
+    if kernel:  # its share of the spread is divided by its heights
+        heights = np.bincount(
+            schema.column_of[kernel.kernel.columns], kernel.kernel.heights.sum(axis=1), len(effects)
+        )
+        effects += heights / np.linalg.norm(heights) * np.linalg.norm(effects) * w / (1 - w)
     return MonotoneModel(
         schema=schema,
         intercept=planes[-1] + link.offsets,
         history=history,
-        usual=Usual.of(scale, tuned.rows, np.bincount(schema.column_of, effects**2) ** 0.5),
+        usual=Usual.of(tuned.rows, schema, effects, tuned.features.depth),
         features=tuned.features,
         curve=tuned.curve,
         own=own,
-        own_effects=own_effects(own, planes[:-1].T, tuned) if own else None,
+        own_effects=of_own,
         bands={
             d: np.vstack([band[0], np.sqrt(link.mixing**2 @ band[1:] ** 2)])
             for d, band in tuned.bands.items()

@@ -15,11 +15,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._core.rows import Array, Arrays
-from .._core.scale import Usual
 from .._core.schema import Schema
 from .._features.depth import at_depth
 from .._features.features import Curve, Features
 from .._features.own_curves import OwnCurves
+from .._inspection.drift import Usual
 from .._inspection.novelty import Novelty
 from .._kernel.kernel import Expansion
 from .._mappings.mappings import Mappings

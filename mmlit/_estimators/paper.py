@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['N_FOLDS', 'MOST_PATH_ROWS', 'FLAT_SCORES', 'tasks_of', 'learn_C', 'early_stop_message', 'is_empty', 'show_progress',
-           'PaperSVC']
+           'usual_of', 'PaperSVC']
 
 # %% ../../nbs/source/estimators/paper.ipynb #86fb1d47
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,14 +20,14 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from .._core.checks import check_count, check_positive
-from .._core.rows import LARGEST_DENSE, Array
-from .._core.scale import Scale, Usual
+from .._core.rows import LARGEST_DENSE, Array, some_rows
 from .._core.training import TrainingSet
 from .._core.warn import warn
 from .base import MappingClassifier, learned
 from .model import MixtureModel
 from .options import is_learned
 from .._folds.folds import Plan, make_folds
+from .._inspection.drift import Usual
 from .._mappings.custom import as_mappings
 from .._mappings.mappings import Mappings
 from .._solvers.path import FoldTask, best_C, splits_of
@@ -108,6 +109,14 @@ def show_progress(bar: tqdm, entry: dict[str, Any]) -> None:
         bar.update()
 
 # %% ../../nbs/source/estimators/paper.ipynb #c27269c4
+def usual_of(training: TrainingSet, weights: Any) -> Usual:
+    """What the columns were like. A column's effect is roughly its weight, times the root of its share of non-zeros."""
+    X = some_rows(training.X[training.rows[:: 1 + len(training.rows) // MOST_PATH_ROWS]], 2**18)
+    size = np.abs(np.atleast_3d(weights).sum(axis=2)).max(axis=0)
+    usual = Usual.of(X, training.schema, size if len(size) == X.shape[1] else np.ones(X.shape[1]))
+    return replace(usual, effects=usual.effects * usual.filled**0.5 / 2)
+
+
 class PaperSVC(MappingClassifier):
     """A classifier that minimises the paper's objective over some set of mixtures."""
 
@@ -166,7 +175,7 @@ class PaperSVC(MappingClassifier):
                 schema=training.schema,
                 intercept=solution.intercepts[own],
                 history=solution.history,
-                usual=Usual(Scale.of(training), np.empty(0, int), np.empty(0), np.empty(0)),
+                usual=usual_of(training, solution.weights[own]),
                 mappings=mappings,
                 C=C,
                 mixture=self._summary(m),

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.rows import Array, select_entries
-from .._core.scale import some_rows
+from .._core.rows import Array, select_entries, some_rows
 
 # %% ../../nbs/3_monotone/21_kinds.ipynb #1c80e4b9
 LEAST_VALUES = 5  # a column with fewer has no known size
@@ -66,14 +65,13 @@ LEAST_FLAGS, LEAST_TOP_SHARE = 0.2, 0.3
 def are_one_kind(X: sp.csr_array, profile: Profile) -> bool:
     sums = abs(X).sum(axis=0)
     top_share = sums.max() / (sums.sum() or 1)
+    known = profile.count >= min(LEAST_VALUES, profile.count.max())
+    flags = np.mean(profile.spread[known] <= CONSTANT)
     if X.shape[1] >= MANY_COLUMNS:
-        known = profile.count >= min(LEAST_VALUES, profile.count.max())
-        is_one_hot = (
-            np.mean(profile.spread[known] <= CONSTANT) >= LEAST_FLAGS and top_share >= LEAST_TOP_SHARE
-        )
+        is_one_hot = flags >= LEAST_FLAGS and top_share >= LEAST_TOP_SHARE
         return not is_one_hot and profile.size[known].std() <= MOST_SIZE_SPREAD
     A = X.toarray()
-    if A.min() < 0 or A.shape[1] < 3 or (profile.spread <= CONSTANT).all():
+    if A.min() < 0 or A.shape[1] < 3 or flags >= LEAST_FLAGS:
         return False
     totals = A.sum(axis=1)
     is_dispersed = A.var(axis=0) >= LEAST_DISPERSION * A.mean(axis=0)

@@ -12,8 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.rows import Array, select_entries, split_gaps
-from .._core.scale import some_rows
+from .._core.rows import Array, select_entries, some_rows, split_gaps
 from .._core.schema import Schema
 from .covariates import Blocks, WeightedBlocks
 from .depth import Depth

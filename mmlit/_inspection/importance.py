@@ -14,8 +14,7 @@ import scipy.sparse as sp
 from sklearn.isotonic import isotonic_regression
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from .._core.rows import Array
-from .._core.scale import some_rows
+from .._core.rows import Array, some_rows
 from .._features.own_curves import Located, OwnCurves
 from .shapley import dense_row, games, shapley_values
 from .._kernel.kernel import Expansion, Kernel

@@ -18,7 +18,6 @@ import scipy.sparse as sp
 from sklearn import config_context, model_selection
 from sklearn.base import BaseEstimator
 
-from .._core.scale import Scale, Usual
 from .._core.schema import Schema
 from .._estimators.convex import ConvexMappingSVC, KernelMixtureSVC
 from .._estimators.greedy import GreedyMappingSVC
@@ -29,6 +28,7 @@ from .._estimators.options import FrozenCurves
 from .._estimators.regressor import MonotoneSVR
 from .._features.features import Features, Fill, Weights
 from .._features.own_curves import OwnCurves
+from .._inspection.drift import Usual
 from .._inspection.novelty import Clouds, Novelty
 from .._kernel.kernel import Expansion, Kernel
 from .._mappings.curves import PiecewiseLinear, PowerSum
@@ -42,7 +42,7 @@ from .._search.tuning import Settings
 _ESTIMATORS = GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC, MonotoneSVC, MonotoneSVR, MultiTaskSVC
 MODELS: dict[str, Any] = {cls.__name__: cls for cls in _ESTIMATORS}
 _PARTS = [
-    *(MonotoneModel, MixtureModel, Settings, Schema, Usual, Scale),
+    *(MonotoneModel, MixtureModel, Settings, Schema, Usual),
     *(
         Ramps,
         Powers,

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['Node', 'MONOTONE', 'PAPER', 'STEPS', 'FORMAT_VERSION', 'node', 'rewritten', 'to_version_2', 'plain_schema',
-           'to_version_3', 'features_4', 'shared_curve_4', 'monotone_4', 'paper_4', 'to_version_4', 'migrated']
+           'to_version_3', 'features_4', 'shared_curve_4', 'monotone_4', 'paper_4', 'usual_4', 'to_version_4',
+           'migrated']
 
 # %% ../../nbs/source/saving/migrations.ipynb #0789c2aa
 from collections.abc import Callable
@@ -164,6 +165,24 @@ def paper_4(kind: str, old: dict[str, Any]) -> Node:
     )
 
 
+def usual_4(old: dict[str, Any]) -> Node:
+    """An old model knew the ranges of a few columns, and whether all values were whole or positive."""
+    n = old["n_features_in_"]
+    scale = (old["input_scale_"] or node(""))["parameters"]
+    effects, low, high = np.full((3, n), [[n**-0.5], [0 if scale.get("positive") else -np.inf], [np.inf]])
+    if ranges := (old.get("input_ranges_") or node(""))["parameters"]:
+        effects[ranges["columns"]], low[ranges["columns"]], high[ranges["columns"]] = (
+            1,
+            ranges["low"],
+            ranges["high"],
+        )
+    is_whole = bool(scale.get("whole") and not scale["normalized"])
+    shares = np.full((3, n), [[np.nan], [0], [0]])
+    return node(
+        "Usual", effects=effects, shares=shares, filled=np.ones(n), low=low, high=high, is_whole=is_whole
+    )
+
+
 def to_version_4(stored: Node) -> Node | None:
     kind, parameters, old = stored["type"], stored.get("parameters", {}), stored.get("attributes", {})
     if kind == "FeatureMap":
@@ -174,11 +193,7 @@ def to_version_4(stored: Node) -> Node | None:
         parameters["varies"] = np.ones(len(parameters["roles"]), bool)
     if "intercept_" in old:
         model = paper_4(kind, old) if kind in PAPER else monotone_4(kind, parameters, old)
-        ranges = old.get("input_ranges_") or node(
-            "", columns=np.empty(0, int), low=np.empty(0), high=np.empty(0)
-        )
-        usual = node("Usual", scale=old["input_scale_"], **ranges["parameters"])
-        model["parameters"].update(intercept=old["intercept_"], history=old["history_"], usual=usual)
+        model["parameters"].update(intercept=old["intercept_"], history=old["history_"], usual=usual_4(old))
         kept = ("classes_", "n_features_in_", "feature_names_in_", "column_labels_")
         stored["attributes"] = {name: old[name] for name in old if name in kept or not name.endswith("_")}
         stored["attributes"]["model_"] = model

@@ -16,8 +16,7 @@ import scipy.sparse as sp
 from scipy.stats import rankdata
 
 from .._core.frames import CATEGORY, MEASUREMENT
-from .._core.rows import Array, map_values, select_entries
-from .._core.scale import some_rows
+from .._core.rows import Array, map_values, select_entries, some_rows
 from .._core.schema import Schema
 from .._core.team import ALONE, Team
 from .._core.training import TrainingSet
