@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_EXACT', 'LANDMARKS', 'PRIVATE_LANDMARKS', 'LANDMARKS_PER_NAT', 'POOL', 'ENOUGH_SCORES', 'LEAST_ROWS',
            'TRIAL_GAIN', 'LEAST_GAIN', 'landmark_folds', 'add_other_rows', 'trial_gain', 'proposed_kernel',
-           'add_kernel']
+           'without_rare_gaps', 'add_kernel']
 
 # %% ../../nbs/3_monotone/32_trial.ipynb #6118d01f
 from collections.abc import Callable
@@ -17,8 +17,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.random import Generator
 
-from .._core.rows import Array
+from .._core.rows import Array, select_entries
 from .._core.team import Team
+from .._features.gaps import LEAST_MISSING
 from .._folds.folds import Folds
 from mmlit._kernel.heights import (
     MOST_NON_ZEROS,
@@ -95,15 +96,15 @@ def trial_gain(
 
 
 def proposed_kernel(
-    is_auto: bool, tuned: Tuned, data: TaskData, rng: Generator, team: Team, step: Callable
+    is_auto: bool, X: sp.csr_array, tuned: Tuned, data: TaskData, rng: Generator, team: Team, step: Callable
 ) -> tuple[Kernel, sp.csr_array, float, float] | None:
     """The learned kernel, the folds' rows under it, ‖θ‖² and the trial's gain; or None if it is not worth its cost."""
-    training, _, folds, _ = data
+    folds = data.folds
     n = len(folds.rows)
     is_tall = is_tall_for_kernel(tuned, n)
     if is_auto and (n < LEAST_ROWS[not is_tall] or tuned.Z.nnz > MOST_NON_ZEROS * n):
         return None
-    kernel, prior = first_kernel(training.fetch(folds.rows), tuned, folds.weight)
+    kernel, prior = first_kernel(X, tuned, folds.weight)
     least = TRIAL_GAIN[not is_tall] if is_auto else -np.inf
     gain = np.inf
     if not is_tall and (is_auto or n >= 2 * SAMPLE[0]):
@@ -118,18 +119,31 @@ def proposed_kernel(
     return (kernel, Z, float(theta @ theta), gain) if gain > least else None
 
 # %% ../../nbs/3_monotone/32_trial.ipynb #ae4426df
+def without_rare_gaps(data: TaskData, X: sp.csr_array) -> TaskData:
+    """`X` holds the rows of the folds."""
+    gaps = select_entries(X, np.isnan(X.data))
+    is_rare = np.diff(gaps[:, np.bincount(gaps.indices, minlength=X.shape[1]) < LEAST_MISSING].indptr) > 0
+    k = np.where(is_rare & (is_rare.mean() < 0.05), 1e-3, 1)
+    folds = data.folds
+    return data._replace(
+        folds=replace(
+            folds, weight=k * folds.weight, train=k[:, None] * folds.train, held=k[:, None] * folds.held
+        )
+    )
+
+
 def add_kernel(
     asked: Kernel | str, tuned: Tuned, data: TaskData, rng: Generator, team: Team, step: Callable
 ) -> tuple[Expansion | None, Tuned]:
     """The kernel's part of the scores, if it earns one, and `tuned` with the held-out scores of the blend."""
+    if asked == "linear":
+        return None, tuned
+    X = data.training.fetch(data.folds.rows)
+    whole, data = data, without_rare_gaps(data, X)
     training, target, folds, _ = data
     if isinstance(asked, Kernel):
-        kernel, Z, optimism, gain = asked, asked(training.fetch(folds.rows)), 0.0, np.inf
-    elif (
-        asked != "linear"
-        and tuned.has_scores
-        and (found := proposed_kernel(asked == "auto", tuned, data, rng, team, step))
-    ):
+        kernel, Z, optimism, gain = asked, asked(X), 0.0, np.inf
+    elif tuned.has_scores and (found := proposed_kernel(asked == "auto", X, tuned, data, rng, team, step)):
         kernel, Z, optimism, gain = found
     else:
         return None, tuned
@@ -163,6 +177,6 @@ def add_kernel(
         return None, tuned
     step()
     if equations:
-        add_other_rows(equations, kernel, data)
+        add_other_rows(equations, kernel, whole)
         Z, alpha = equations.landmarks, equations.solve()
     return Expansion(replace(kernel, weight=w), Z, w * alpha.astype(float)), tuned
