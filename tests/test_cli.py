@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import dump_svmlight_file
 
 import mmlit
 from mmlit._cli import main
@@ -140,6 +141,9 @@ def test_copies_stay_in_one_fold(capsys):
     [
         ("--kernel", {"kernel": "learn"}),
         ("--normalize", {"normalize": True}),
+        ("--normalize False --balanced", {"normalize": False, "class_weight": "balanced"}),
+        ("--set C=0.1 --set kernel=linear --set curve=0.5", {"C": 0.1, "kernel": "linear", "curve": 0.5}),
+        ("--positive=-ve --set monotonic_cst={'g1':1}", {"pos_label": "-ve", "monotonic_cst": {"g1": 1}}),
         ("--feature-groups columns", {"feature_groups": "columns"}),
         ("--feature-groups g([01])", {"feature_groups": ["0", "1", *["other"] * 4]}),
     ],
@@ -154,6 +158,7 @@ def test_a_flag_gives_the_model_of_its_parameter(study, flags, expected):
     ("step", "flags", "kind", "is_noted"),
     [
         (0.5, "", "SVR", False),
+        (0.5, "--model MonotoneSVR", "SVR", False),
         (1, "", "SVC", True),
         (3, "--task regression", "SVR", False),
         (3, "--task classification", "SVC", False),
@@ -161,7 +166,7 @@ def test_a_flag_gives_the_model_of_its_parameter(study, flags, expected):
 )
 def test_fractions_are_a_quantity_and_whole_numbers_may_be(capsys, step, flags, kind, is_noted):
     data = pd.DataFrame(np.random.default_rng(0).poisson(9, (66, 6)), columns=NAMES)
-    data.assign(age=np.arange(66) % 11 * step).to_csv("data.csv", index=False)
+    data.assign(age=np.arange(66) % (11 if flags else 10) * step).to_csv("data.csv", index=False)
     assert main(f"fit data.csv --label age -o model --folds 0 -q {flags}".split()) == 0
     assert type(mmlit.load("model")).__name__ == f"Monotone{kind}"
     assert ("--task regression" in capsys.readouterr().err) == is_noted
@@ -170,9 +175,9 @@ def test_fractions_are_a_quantity_and_whole_numbers_may_be(capsys, step, flags, 
 def test_a_regression_with_gaps_is_scored_and_predicts_intervals(study, capsys):
     X = study[0].mask(study[0] == 1)
     X.assign(dose=np.log1p(study[0].g0)).to_csv("data.csv")
-    assert main("fit data.csv --label dose -o model --missing keep -q --no-baseline".split()) == 0
+    assert main("fit data.csv --label dose -o model -q --no-baseline".split()) == 0
     assert float(re.search(r"MonotoneSVR +([\d.]+)", capsys.readouterr().out)[1]) > 0.8
-    assert main("predict model data.csv --missing keep -o out.csv".split()) == 0
+    assert main("predict model data.csv -o out.csv".split()) == 0
     out, model = pd.read_csv("out.csv"), mmlit.load("model")
     np.testing.assert_allclose(out["prediction"], model.predict(X))
     np.testing.assert_allclose(out[["low_90", "high_90"]], model.predict_interval(X))
@@ -197,6 +202,12 @@ def test_another_scale_is_noted_once(study, model, capsys):
     assert errors.count("another scale") == 1 and "--normalize" in errors
 
 
+def test_a_sample_without_a_group_is_refused(study, capsys):
+    study[0].assign(status=study[1], site=[None, *"abc" * 13]).to_csv("data.csv")
+    assert main("fit data.csv --label status --groups site -o model".split()) == 1
+    assert re.search("error: .*groups", capsys.readouterr().err)
+
+
 def test_two_groups_are_enough(study, capsys):
     study[0].assign(status=study[1], site=np.arange(40) // 20).to_csv("data.csv")
     assert main("fit data.csv --label status --groups site -o model -q --no-baseline".split()) == 0
@@ -213,7 +224,7 @@ def test_too_few_samples_give_a_model_but_no_error_estimate(study, capsys):
     study[0].assign(status=["rare"] + ["common"] * 39).to_csv("data.csv")
     assert main("fit data.csv --label status -o model -q".split()) == 0
     assert "No error is reported" in capsys.readouterr().err and Path("model").exists()
-    Path("r.html").write_text("older")
+    Path("r.html").touch()
     assert main("fit data.csv --label status -o second --report r.html -q".split()) == 1
     assert "no report was written" in capsys.readouterr().err and Path("second").exists()
 
@@ -233,7 +244,7 @@ def test_predict_matches_features_by_name_in_either_orientation(study, model):
 def test_predict_fills_missing_features_only_on_request(study, model, capsys):
     study[0][NAMES[:4]][:1].to_csv("new.csv")
     assert main("predict model new.csv".split()) == 1
-    assert "'g4', 'g5'; if they are truly zero, set --fill-missing" in capsys.readouterr().err
+    assert re.search("'g4', 'g5'.* --fill-missing", capsys.readouterr().err)
     assert main("predict model new.csv --fill-missing".split()) == 0
     printed = capsys.readouterr()
     assert "Found 4 of the model's 6" in printed.err and len(printed.out.splitlines()) == 2
@@ -256,15 +267,17 @@ def test_predict_takes_a_file_without_a_header_in_order(study, capsys):
 
 
 def test_a_users_text_is_never_a_formula(study, model, capsys):
-    study[0][:5].set_axis(["=1+1", "+a", "-b", "@c", "007"]).to_csv("new.csv")
+    formulas = ["=1+1", "+a", "-b", "@c", "-5+A1", "-2-3", "=5"]
+    plain = ["007", "-5", "+1.5e3", "+", "+/-"]
+    study[0][:12].set_axis(formulas + plain).to_csv("new.csv")
     assert main("predict model new.csv".split()) == 0
     rows = list(csv.reader(capsys.readouterr().out.splitlines(), quoting=csv.QUOTE_NONNUMERIC))
-    assert [row[0] for row in rows[1:]] == ["'=1+1", "'+a", "'-b", "'@c", "007"]
+    assert [row[0] for row in rows[1:]] == [f"'{text}" for text in formulas] + plain
     assert rows[1][1] == "'-ve"
 
 
 def test_a_model_without_names_or_probabilities_gives_scores(study, capsys):
-    model = mmlit.GreedyMappingSVC().fit(study[0].to_numpy(), np.arange(40) % 2 * 2 - 1)
+    model = mmlit.GreedyMappingSVC(mmlit.Ramps(3)).fit(study[0].to_numpy(), np.arange(40) % 2 * 2 - 1)
     mmlit.save(model, "model")
     assert main("predict model data.csv -o out.csv".split()) == 0
     assert "taken in order" in capsys.readouterr().err
@@ -278,7 +291,9 @@ def test_a_model_without_names_or_probabilities_gives_scores(study, capsys):
     [
         ("", "required"),
         ("fit data.csv --label status", "--output"),
-        ("fit data.csv --label status -o out --folds x", "whole number"),
+        ("fit data.csv --label status -o out --folds x", "invalid int"),
+        ("fit data.csv --label status -o out --folds 1", "at least 2"),
+        ("fit data.csv --label status -o out --seed -1", "between 0 and"),
         ("fit absent.csv --label status -o out", "absent.csv: No such file"),
         ("fit data.csv -o out", "say where the labels are"),
         ("fit data.csv --label state -o out", "--label 'state' is not a column"),
@@ -293,7 +308,16 @@ def test_a_model_without_names_or_probabilities_gives_scores(study, capsys):
         ("fit data.csv --label status -o out --report out", "would overwrite"),
         ("fit data.csv --label status -o out --report r.html --folds 0", "--report"),
         ("fit data.csv --label status -o out --task regression", "must hold numbers"),
-        ("fit data.csv --label g0 -o out --task regression --balanced", "weights classes"),
+        ("fit data.csv --label g0 -o out --task regression --balanced", "no parameter 'class_weight'"),
+        ("fit data.csv --label status -o out --set gamma=1", "no parameter 'gamma', only 'C'"),
+        ("fit data.csv --label status -o out --set C", "got ''"),
+        ("fit data.csv --label status -o out --set C=exit()", "got 'exit()'"),
+        ("fit data.csv --label status -o out --set mappings=3", "mappings"),
+        ("fit data.csv --label status -o out --jobs 0", "n_jobs"),
+        ("fit data.csv --label status -o out --positive yes", "--positive is 'yes', which is not among"),
+        ("fit data.csv --label status -o out --model SVC", "MonotoneSVR"),
+        ("fit data.csv --label status -o data.csv --force", "would overwrite"),
+        ("fit data.csv --label status -o data.csv/out", "folder is missing"),
         ("fit data.csv --label status -o out --feature-groups assay", "all features in one group"),
         ("predict model data.csv --label-pattern ^[NT] -o out", "not among the model's classes"),
         ("predict model data.csv --report r.html -o out", "say where the labels are"),
@@ -362,7 +386,7 @@ def test_categories_are_fitted_and_followed(study, capsys):
     kinds = counts.iloc[:, 2:].assign(ward=np.where(status == "-ve", "east", "west"))
     kinds.assign(status=status).to_csv("kinds.csv")
     kinds.iloc[:, ::-1].to_csv("new.csv")
-    assert main("fit kinds.csv --label status --categories --folds 2 -o model --report r.html".split()) == 0
+    assert main("fit kinds.csv --label status --folds 2 -o model --report r.html".split()) == 0
     assert error_of("MonotoneSVC", capsys.readouterr().out) == 0
     assert main("predict model new.csv -o out.csv".split()) == 0
     assert pd.read_csv("out.csv").prediction.str.lstrip("'").tolist() == status.tolist()
@@ -374,7 +398,7 @@ def test_a_date_in_a_file_is_a_date():
     sales = pd.DataFrame({"area": 50 + days % 7, "sold": sold, "price": days + 0.5})
     sales[:150].to_csv("old.csv", index_label="id")
     sales[150:].to_csv("new.csv", index_label="id")
-    assert main("fit old.csv --label price --categories --folds 0 -o model".split()) == 0
+    assert main("fit old.csv --label price --folds 0 -o model".split()) == 0
     assert main("predict model new.csv -o out.csv".split()) == 0
     assert np.abs(pd.read_csv("out.csv").prediction - sales.price[150:].to_numpy()).mean() < 3
 
@@ -390,23 +414,71 @@ def test_covariates_come_from_a_label_file_that_later_has_no_labels(study, capsy
     assert "So the measurements add to the covariates" in " ".join(capsys.readouterr().out.split())
     model = mmlit.load("model")
     assert model.normalize == "rank" and main("predict model counts.csv".split()) == 1
-    assert "also needs the columns 'age', 'sex'" in capsys.readouterr().err
+    assert "'age', 'sex'" in capsys.readouterr().err
     assert main("predict model counts.csv --label-file people.csv --unassigned 0.5 -o out.csv".split()) == 0
     written, novelty = pd.read_csv("out.csv"), model.novelty(counts.join(people))
     np.testing.assert_allclose(written.novelty, novelty)
     assert ((written.prediction == "unassigned") == (novelty > 0.5)).all() and 0 < np.mean(novelty > 0.5) < 1
 
 
-def test_normalize_may_still_come_before_the_file():
-    assert main("fit --normalize data.csv --label status --folds 0 -o model".split()) == 0
-    assert mmlit.load("model").normalize is True
+@pytest.mark.parametrize("name", ["GreedyMappingSVC", "ConvexMappingSVC", "KernelMixtureSVC"])
+def test_the_papers_models_are_fitted_as_in_python(study, name):
+    study[0].assign(status=study[1], mouse=np.arange(40) // 4).to_csv("data.csv")
+    flags = f"--model {name} --set mappings=Ramps --set mappings__n_ramps=3 --set C=0.5 --groups mouse"
+    assert main(f"fit data.csv --label status -o model --folds 2 --no-baseline {flags}".split()) == 0
+    expected = getattr(mmlit, name)(mmlit.Ramps(3), C=0.5).fit(*study).decision_function(study[0])
+    assert main("predict model data.csv -o out.csv".split()) == 0
+    np.testing.assert_allclose(pd.read_csv("out.csv").iloc[:, 2], expected)
+
+
+@pytest.mark.parametrize(("labels", "word"), [([-1, 1], "-1"), (["1", "x"], "1"), (["+", "-"], "-")])
+def test_the_positive_class_is_named_as_the_file_spells_it(study, labels, word):
+    study[0].assign(status=labels * 20).to_csv("data.csv")
+    assert main(f"fit data.csv --label status --positive {word} --folds 0 -o model".split()) == 0
+    assert str(mmlit.load("model").pos_label_) == word
+
+
+def test_only_a_file_of_the_same_kind_is_replaced(model, capsys):
+    fit = "fit data.csv --label status --set kernel=linear --set curve=1 --no-baseline --folds 2"
+    commands = {
+        "second": f"{fit} --folds 0 -o",
+        "out.csv": "predict model data.csv -o",
+        "r.html": "predict model data.csv --label status --report",
+    }
+    commands |= {f"curve.{kind}": f"{fit} --folds 0 -o model --plot" for kind in ("png", "svg", "pdf")}
+    for name, command in commands.items():
+        for other in b"id,g0\na,1\n", b"%PDF-1.5\n", b"<!DOCTYPE html><p>", b"PK\x03\x04" + bytes(40):
+            Path(name).write_bytes(other)
+            assert main([*command.split(), name]) == 1 and Path(name).read_bytes() == other
+            assert "--force replaces it" in capsys.readouterr().err
+        assert main([*command.split(), name, "--force"]) == 0
+        assert main([*command.split(), name]) == 0
+    assert main("predict model data.csv -o second".split()) == 1
+    Path("empty").touch()
+    assert main("predict model data.csv -o empty".split()) == 0
+
+
+def test_text_is_used_unless_declined_or_a_copy_of_the_labels(study, capsys):
+    study[0].assign(ward=list("aabb") * 10, kind=list("NT") * 20).to_csv("data.csv")
+    fit = "fit data.csv --label-pattern ^[NT] --folds 0 -o model"
+    assert main(fit.split()) == 1 and "'kind' gives away" in capsys.readouterr().err
+    for flags, added in ("--exclude kind --feature-groups g([01])", ["ward"]), ("--no-categories", []):
+        assert main(f"{fit} {flags}".split()) == 0
+        assert mmlit.load("model").feature_names_in_.tolist() == NAMES + added
+
+
+def test_a_sparse_file_is_never_made_dense(study, monkeypatch):
+    dump_svmlight_file(study[0], np.arange(40) % 2, "data.svm", zero_based=False)
+    monkeypatch.delattr(mmlit.Table, "to_frame")
+    assert main("fit data.svm --folds 0 -o model".split()) == 0
+    assert main("predict model data.svm -o out.csv".split()) == 0
 
 
 def test_levels_that_look_like_numbers_are_read_as_the_model_knows_them():
     wards = np.array(["01", "1.10", "A", "B", "C"])[np.arange(100) % 5]
     people = pd.DataFrame({"size": np.arange(100) % 7, "ward": wards}).rename_axis("id")
     people.assign(y=10.5 * (np.arange(100) % 5) + np.arange(100) % 3).to_csv("old.csv")
-    assert main("fit old.csv --label y --categories --folds 0 -o model".split()) == 0
+    assert main("fit old.csv --label y --folds 0 -o model".split()) == 0
     for rows in [0, 5], [1, 6], [0, 1, 5, 2]:
         people.iloc[rows].to_csv("new.csv")
         assert main("predict model new.csv -o out.csv".split()) == 0
@@ -419,4 +491,4 @@ def test_levels_that_look_like_numbers_are_read_as_the_model_knows_them():
 def test_the_label_is_no_covariate_in_any_spelling(study, source, capsys):
     pd.Series(study[1], study[0].index, name="status").to_csv("labels.csv")
     assert main(f"fit data.csv {source} --covariates STATUS -o model".split()) == 1
-    assert "cannot be a covariate" in capsys.readouterr().err
+    assert "gives away the labels" in capsys.readouterr().err

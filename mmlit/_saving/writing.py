@@ -9,6 +9,7 @@ __all__ = ['atomic', 'csv_bytes']
 import csv
 import io
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -45,9 +46,11 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             draft.unlink()
 
 # %% ../../nbs/source/saving/writing.ipynb #78efc2c4
+_FORMULA = re.compile(r" *(?![-+/]+\Z|[-+][0-9.,]+([eE][-+]?[0-9]+)?\Z)[-=+@\t\r\n＝＋－＠]")
+
+
 def _inert(value: Any) -> Any:
-    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n＝＋－＠"))
-    return f"'{value}" if is_formula else value
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def csv_bytes(rows: Iterable[Sequence[Any]], mark: bool = True) -> bytes:
