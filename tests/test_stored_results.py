@@ -29,15 +29,16 @@ def needs(data):
 @pytest.mark.parametrize(
     ("name", "data", "split", "method"),
     [
+        ("comparison", "spambase", 0, "default"),
         ("comparison", "spambase", 0, "linear"),
         ("comparison", "corel_animals4_rgb", 1, "rival"),
         ("comparison", "gevers_crohn", 1, "rival"),
         ("comparison", "cervical_mirna", 1, "rival"),
         ("comparison", "sms_spam", 1, "rival"),
         ("comparison", "atlas_age", 1, "rival"),
-        ("comparison", "atlas_age", 0, "linear"),
+        ("comparison", "atlas_age", 0, "default"),
         ("comparison", "pima_diabetes", 0, "kernel"),
-        ("comparison", "pima_diabetes", 0, "linear, imputed"),
+        ("comparison", "pima_diabetes", 0, "default, imputed"),
         ("grid", "spambase", 0, "linear SVM"),
         ("grid", "gevers_crohn", 0, "grid"),
         ("grid", "gevers_crohn", 0, "Greedy"),

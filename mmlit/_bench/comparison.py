@@ -25,7 +25,7 @@ from .protocol import LEARNERS
 
 # %% ../../nbs/benchmarks/01_comparison.ipynb #8714c1f9
 BASELINES = {"grid": grid, "linear SVM": linear_svm}
-KERNELS = {"linear": "linear", "kernel": "learn"}
+KERNELS = {"default": "auto", "linear": "linear", "kernel": "learn"}
 LEVEL = 0.9
 
 
@@ -40,7 +40,7 @@ def _predictions(method: str, field: str, X: Any, y: np.ndarray, groups: Any, X_
         model = LEARNERS[method](C="learn")
     else:
         monotone = getattr(mmlit, "MonotoneSVR" if is_regression(y) else "MonotoneSVC")
-        model = monotone(random_state=0, **({"kernel": "learn"} if "kernel" in method else {}))
+        model = monotone(random_state=0, kernel=KERNELS[method.removesuffix(", imputed")])
     return model.fit(X, y, groups=groups).predict(X_test), model
 
 
@@ -80,7 +80,7 @@ def run(name: str, sets: Iterable[str], methods: list[str], first: int | None = 
     store.record(name, cases, measure, method=how, n_jobs=2, keep=keep)
 
 # %% ../../nbs/benchmarks/01_comparison.ipynb #8339133d
-LABELS = {"linear": "default", "kernel": 'kernel="learn"'}
+LABELS = {"default": "default", "linear": 'kernel="linear"', "kernel": 'kernel="learn"'}
 REGRESSION = [field for field in RIVALS if field.endswith("regression")]
 TASKS = {"classification": list(RIVALS)[:5], "regression": REGRESSION}
 
@@ -109,21 +109,30 @@ def summary() -> pd.DataFrame:
 def headline() -> str:
     """The main findings as Markdown, for the README."""
     means = summary()
+    records = store.load("comparison")
+    ratios = versus(records, "default", "rival")["error ratio"].round(6)
     text = (
         f"On {len(FIELDS)} real data sets, against the strongest customary method of each field, tuned:\n\n"
     )
     for task, fields in TASKS.items():
-        kernel, linear = means.loc[task, "kernel"], means.loc[task, "linear"]
-        worst = means.loc[fields, ("kernel", "error ratio")].sort_values(ascending=False)
-        text += (
-            f'- In {task}, `kernel="learn"` has {kernel.iloc[0]:.2f} times the error at {kernel.iloc[1]:.1f} times '
-            f"the speed, and does least well on {worst.index[0]} ({worst.iloc[0]:.2f} times the error). "
-            f"The linear default has {linear.iloc[0]:.2f} times the error at {linear.iloc[1]:.1f} times the speed.\n"
+        default, linear, kernel = (
+            "{:.2f} times the error at {:.1f} times the speed".format(*means.loc[task, method])
+            for method in KERNELS
         )
-    return (
-        text
-        + "\nThese are geometric means within one study, with one point added to each error. "
-        + "The sets were used in development."
+        worst = means.loc[fields, ("default", "error ratio")]
+        own = ratios[ratios.index.map(FIELDS).isin(fields)]
+        text += (
+            f"- In {task}, the default has {default}. It wins on {(own < 1).sum()} sets "
+            f"and loses on {(own > 1).sum()}, and does least well on {worst.idxmax()} "
+            f"({worst.max():.2f} times the error). "
+            f'`kernel="linear"` has {linear}, and `kernel="learn"` {kernel}.\n'
+        )
+    coverage = records.query("method == 'default'").groupby("data")["coverage"].mean().dropna()
+    return text + (
+        f"- The default's {LEVEL:.0%} prediction intervals hold {coverage.mean():.0f}% of the test targets, "
+        f"and {coverage.min():.0f}% on the worst set.\n\n"
+        "The ratios are geometric means within one study, with one point added to each error. "
+        "The sets were used in development."
     )
 
 # %% ../../nbs/benchmarks/01_comparison.ipynb #68bf1767
@@ -131,22 +140,24 @@ def chart() -> plt.Figure:
     """Error and speed against the rival of each field."""
     means = summary().loc[[*TASKS["classification"], *REGRESSION]]
     fig, axes = plt.subplots(
-        1, 2, figsize=(7.5, 4.8), sharey=True, layout="constrained", gridspec_kw={"wspace": 0.08}
+        1, 2, figsize=(7.5, 5.6), sharey=True, layout="constrained", gridspec_kw={"wspace": 0.08}
     )
     plt.close(fig)  # or a notebook would show it twice
     rows = np.arange(len(means))
     error = "error ratio", (1.75, 0.62), lambda ratio: f"{ratio - 1:+.0%}", "more errors", "fewer errors"
     speed = "speed-up", (1 / 16, 80), lambda ratio: f"{ratio:.2g}×", "slower", "faster"
     for ax, (figure, (worst, best), form, loss, win) in zip(axes, [error, speed], strict=True):
-        for method, offset, colour in [("kernel", -0.2, "#0072B2"), ("linear", 0.2, "#9CCBE8")]:
+        for method, offset, colour in zip(
+            KERNELS, [-0.28, 0, 0.28], ["#0072B2", "#9CCBE8", "#B3B3B3"], strict=True
+        ):
             ratios = means[method, figure]
             lengths = ratios.clip(*sorted([worst**0.65, best**0.8])) - 1
-            ax.barh(rows + offset, lengths, 0.38, left=1, color=colour, label=LABELS[method])
+            ax.barh(rows + offset, lengths, 0.26, left=1, color=colour, label=LABELS[method])
             cut = np.where(np.isclose(lengths + 1, ratios), "", " (cut)")
             for row, length, label in zip(rows + offset, lengths, ratios.map(form) + cut, strict=True):
                 rightwards, inside = (length > 0) == (best > worst), label.endswith("(cut)")
                 side = "left" if rightwards != inside else "right"
-                ink = "white" if inside and method == "kernel" else "black"
+                ink = "white" if inside and method == "default" else "black"
                 ax.text(1 + length, row, f" {label} ", ha=side, va="center", fontsize=8, color=ink)
         ax.axvspan(worst, 1, color="#D55E00", alpha=0.1, linewidth=0, zorder=0)
         ax.axvline(1, color="black", linewidth=1)
@@ -158,5 +169,13 @@ def chart() -> plt.Figure:
         rows, [f"{field.capitalize()}\nvs {RIVALS[field][0]}" for field in means.index], fontsize=9
     )
     axes[0].set_ylim(len(rows) - 0.5, -0.5)
-    fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    fig.legend(
+        *axes[0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=3,
+        frameon=False,
+        fontsize=9,
+        columnspacing=1,
+        handlelength=1,
+    )
     return fig

@@ -110,7 +110,10 @@ LEARNERS = {
     "Convex": mmlit.ConvexMappingSVC,
 }
 _VARIANTS = {"Greedy (alternating)": partial(mmlit.GreedyMappingSVC, solver="alternating")}
-_UNTUNED: dict[str, Any] = {"MonotoneSVC": {}, "MonotoneSVC with kernel": {"kernel": "learn"}}
+_UNTUNED: dict[str, Any] = {
+    "MonotoneSVC": {"kernel": "linear"},
+    "MonotoneSVC with kernel": {"kernel": "learn"},
+}
 FIXED = ["Linear", "Poly", "RBF", "xᵃ", "Laplacian"]
 IN_PAPER = [*FIXED[:4], *LEARNERS, "Greedy multitask", "Convex multitask"]
 METHODS = [*IN_PAPER, *_VARIANTS, "MonotoneSVC", "Laplacian", "MonotoneSVC with kernel"]
