@@ -24,7 +24,15 @@ from mmlit import (
     Powers,
 )
 from mmlit.datasets import make_distorted
-from mmlit.plot import plot_boundary, plot_curve, plot_effects, plot_features, plot_history, plot_mixture
+from mmlit.plot import (
+    plot_boundary,
+    plot_curve,
+    plot_effects,
+    plot_explanation,
+    plot_features,
+    plot_history,
+    plot_mixture,
+)
 
 X, y = make_distorted(80, noise=0.05, random_state=0)
 THREE = np.where(y == 1, "a", np.where(X[:, 0] > X[:, 1], "b", "c"))
@@ -76,6 +84,8 @@ def test_both_boundary_panels_ring_the_errors(model, labels, ax):
     wrong = model.fit(frame, labels).predict(frame) != labels
     before, after = plot_boundary(model, frame, labels, ax=ax)
     mapped = model.transform(frame) if hasattr(model, "transform") else model.curve_(X)
+    if np.shape(mapped)[1] > 2:  # several classes' own curves do not fit in a plane
+        mapped = np.column_stack([curve(column) for curve, column in zip(model.curves_, X.T, strict=True)])
     np.testing.assert_allclose(before.lines[-1].get_xydata(), X[wrong])
     np.testing.assert_allclose(after.lines[-1].get_xydata(), mapped[wrong])
     assert before.get_xlabel() == "u" and before.figure.axes == [before, after]
@@ -205,18 +215,23 @@ def levels():
     table = pd.DataFrame(rng.lognormal([1, 1, 14], 1, (200, 3)), columns=["up", "down", "large"])
     outcome = np.log(table) @ [1, -1, 0.5]
     table = table.mask(table < 1)
-    return MonotoneSVR(row_norm=0, random_state=0).fit(table, outcome), table, outcome
+    return (
+        MonotoneSVR(kernel="linear", target_curve="identity", random_state=0).fit(table, outcome),
+        table,
+        outcome,
+    )
 
 
 def test_gaps_are_drawn_at_their_height_on_the_common_curve(levels, ax):
-    model, table, _ = levels
+    _, table, outcome = levels
+    model = MonotoneSVR(covariates=["large"], normalize=False, row_norm=0, random_state=0).fit(table, outcome)
     plot_curve(model, table, ax=ax)
     assert (
         ax.get_xlim()[1] == pytest.approx(table[["up", "down"]].max(axis=None))
         and "1 column" in ax.get_title()
     )
     ends = pd.DataFrame(np.repeat([[np.nan], *np.c_[list(ax.get_xlim())]], 3, axis=1), columns=table.columns)
-    gap, low, high = np.asarray(model.transform(ends.assign(large=1e6)))[:, :2]
+    gap, low, high = model.features_(sp.csr_array(ends.assign(large=1e6).to_numpy())).toarray()[:, :2]
     assert ax.lines[1].get_ydata()[0] == pytest.approx(np.mean((gap - low) / (high - low)))
     assert legend(ax)[1] == "where missing values are put"
 
@@ -229,6 +244,86 @@ def test_an_effect_is_the_change_in_the_prediction(levels, ax):
         assert drawn[30] - drawn[10] == pytest.approx(change[0]) and ("missing" in panel.get_xlabel()) == (
             name != "large"
         )
+
+
+def test_the_curve_of_a_table_is_its_shared_shape(levels, ax):
+    model, table, _ = levels
+    x, drawn = plot_curve(model, table, ax=ax).lines[0].get_data()
+    np.testing.assert_allclose(
+        drawn * np.ptp(model.curve_(x)), model.curve_(x) - model.curve_(x[0]), atol=1e-9
+    )
+    assert "plot_effects" in ax.get_title() and "where missing values are put" not in legend(ax)
+
+
+def band_widths(panel):
+    corners = pd.DataFrame(panel.collections[0].get_paths()[0].vertices, columns=["x", "y"])
+    return corners.groupby("x").y.agg(np.ptp)
+
+
+def test_a_band_is_two_standard_errors_of_least_squares(ax):
+    rng = np.random.default_rng(0)
+    table = rng.uniform(size=(1000, 2))
+    outcome = 3 * table[:, 0] + rng.normal(size=1000)
+    model = MonotoneSVR(kernel="linear", target_curve="identity", random_state=0).fit(table, outcome)
+    widths = band_widths(plot_effects(model, table, features=[0], ax=ax)[0])
+    at_the_end = 4 * 0.5 / (table[:, 0].std() * 1000**0.5)  # of a straight line
+    assert 0.7 * at_the_end < widths.iloc[-1] < 2 * at_the_end and widths.min() < widths.iloc[-1] / 2
+
+
+def test_a_band_does_not_depend_on_the_depth():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.lognormal(4, 0.5, (300, 12)))
+    model = MonotoneSVR(kernel="linear", random_state=0).fit(
+        counts, np.log(counts[:, 0]) + rng.normal(0, 0.3, 300)
+    )
+    usual, deep = (
+        band_widths(plot_effects(model, depth * counts, features=[0], ax=Figure().subplots())[0])
+        for depth in (1, 8)
+    )
+    np.testing.assert_allclose(usual, deep, rtol=1e-5)
+
+
+def test_the_dotted_lines_part_where_columns_interact(ax):
+    table = np.random.default_rng(0).uniform(-1, 1, (300, 3))
+    model = MonotoneSVR(random_state=0).fit(table, table[:, 0] * table[:, 1] + table[:, 2])
+    first, _, third = (
+        np.max(p.lines[2].get_ydata() - p.lines[1].get_ydata()) for p in plot_effects(model, table, ax=ax)
+    )
+    assert first > 1 > 2 * third
+
+
+def test_levels_are_named_in_order_and_those_left_out_are_counted(ax):
+    rng = np.random.default_rng(0)
+    grades = list("zyxwvutsrqponm")
+    grade = pd.Categorical.from_codes(rng.integers(14, size=400), grades, ordered=True)
+    table = pd.DataFrame(
+        {"grade": grade, "shop": rng.choice(list("abcdefghijklmno"), 400), "kind": ["p", "q"] * 200}
+    )
+    model = MonotoneSVR(monotonic_cst={"grade": 1}, random_state=0).fit(
+        table, grade.codes + rng.normal(size=400)
+    )
+    ordinal, many, few = plot_effects(model, table, ax=ax)
+    assert [label.get_text() for label in ordinal.get_xticklabels()] == grades[::2]
+    assert (many.get_title(), few.get_title()) == ("the 12 commonest of 15 levels", "")
+
+
+@pytest.mark.parametrize("how", ["pos_label", "order"])
+def test_the_plots_speak_of_the_class_of_interest(how, ax):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(size=(150, 2)), columns=["age", "noise"])
+    labels = np.where(table.age + rng.normal(0, 0.2, 150) > 0.5, "disease", "none")
+    model = MonotoneSVC(kernel="linear", pos_label="disease" if how == "pos_label" else None, random_state=0)
+    model.fit(table, labels if model.pos_label else pd.Categorical(labels, ["none", "disease"], ordered=True))
+    age, _ = plot_effects(model, table, ax=ax)
+    assert age.lines[0].get_ydata()[-1] > 0 and age.get_ylabel().endswith("for disease")
+    features = plot_features(model, ax=Figure().subplots())
+    assert bars(features)["age"] > 0 and legend(features)[0] == "for disease"
+    waterfall = plot_explanation(model, table[:1], background=table, ax=Figure().subplots())
+    end = waterfall.patches[-1].get_x() + waterfall.patches[-1].get_width()
+    assert (
+        end == pytest.approx(-model.decision_function(table[:1])[0])
+        and "for disease" in waterfall.get_xlabel()
+    )
 
 
 def test_a_regressor_has_features_and_contours(levels, ax):

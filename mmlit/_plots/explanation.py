@@ -19,7 +19,7 @@ from .._core.rows import Array, Matrix
 from .._core.schema import Schema
 from .._estimators.explanation import check_background, shapley_table
 from .._estimators.inspection import find, names_of
-from .common import PALE, axes, colour, plain, short_labels, shortened
+from .common import PALE, axes, colour, plain, short_labels, shortened, towards_positive
 
 # %% ../../nbs/source/plots/explanation.ipynb #0e724281
 def draw_waterfall(ax: Axes, values: Array, start: float) -> None:
@@ -77,7 +77,8 @@ def plot_explanation(
     n : int, default=10
         The most columns to show. The others are summed.
     label : class label, default=None
-        The class whose score is shown. By default the second of two, or else the one predicted most often.
+        The class whose score is shown. By default the model's `pos_label`, if it was given one. Otherwise, of two
+        classes its `pos_label_` or the second, and of more the one predicted most often.
     feature_names : array-like of str, default=None
         By default, the names that the model or its pipeline saw in training, or else the column numbers.
     ax : matplotlib Axes, default=None
@@ -95,6 +96,7 @@ def plot_explanation(
     data = model._check(found.inputs(X))
     if not parts.curves:
         raise ValueError("These mappings mix the columns, so no column has an effect of its own.")
+    label = getattr(model, "pos_label", None) if label is None else label
     if label is not None and label not in classes:
         raise ValueError(f"label must be one of the model's classes, got {label!r}.")
     if background is None and data.shape[0] == 1:
@@ -106,10 +108,11 @@ def plot_explanation(
     most = np.clip(MOST_DOTS // (len(model.intercept_) * data.shape[1]), 50, 500)
     data = data[np.random.default_rng(0).permutation(data.shape[0])[:most]]
     values, used, start = shapley_table(model, data, B, sparse=True)
+    usual = np.bincount((values.sum(axis=2) + start).argmax(axis=1)).argmax()
     if len(classes) == 2:
         values, start = np.hstack([-values, values]), np.r_[-start, start]
-    usual = 1 if len(classes) == 2 else np.bincount((values.sum(axis=2) + start).argmax(axis=1)).argmax()
-    k = usual if label is None else classes.index(label)
+        usual = towards_positive(model) > 0
+    k = int(usual) if label is None else classes.index(label)
 
     order = np.argsort(-np.linalg.norm(values[:, k], axis=0), kind="stable")
     top, rest = np.split(order, [n])

@@ -16,7 +16,7 @@ from .._core.checks import check_count
 from .._core.rows import Array, Matrix
 from .._estimators.explanation import by_side
 from .._estimators.inspection import find, names_of, whole_strengths
-from .common import COLOURS, axes, colour, plain, short_labels
+from .common import COLOURS, axes, colour, plain, short_labels, towards_positive
 
 # %% ../../nbs/source/plots/features.ipynb #b6548ce2
 def strongest(strength: Array, mixed: Array, n: int) -> list[tuple[int, Array, Array]]:
@@ -66,9 +66,10 @@ def plot_features(
     found = find(model, one_task=True)
     strength, mixed = whole_strengths(found.model, None if X is None else found.inputs(X))
     names = names_of(found, strength.shape[1], feature_names)
-    sides = strongest(strength, mixed, n)
+    sign = towards_positive(found.model)
+    sides = strongest(np.where(mixed, strength, sign * strength), mixed, n)
     columns = np.concatenate([top for _, top, _ in sides])
-    classes = getattr(found.model, "classes_", ())
+    classes = getattr(found.model, "classes_", ())[::sign]
     meanings = [plain(f"for {name}") for name in classes] or ["lowers", "raises"]
     (ax,) = axes(ax, 1, (7.2, 1 + 0.22 * len(columns)))
     for k, top, values in sides:
