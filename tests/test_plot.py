@@ -273,7 +273,7 @@ def test_a_band_is_two_standard_errors_of_least_squares(ax):
 def test_a_band_does_not_depend_on_the_depth():
     rng = np.random.default_rng(0)
     counts = rng.poisson(rng.lognormal(4, 0.5, (300, 12)))
-    model = MonotoneSVR(kernel="linear", random_state=0).fit(
+    model = MonotoneSVR(kernel="linear", normalize=True, random_state=0).fit(
         counts, np.log(counts[:, 0]) + rng.normal(0, 0.3, 300)
     )
     usual, deep = (
