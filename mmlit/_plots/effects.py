@@ -124,7 +124,7 @@ def draw_levels(ax: Axes, model: Any, rows: sp.csr_array, d: int, column: Array)
         )
     if len(curves) == 1:
         ax.vlines(
-            places, *np.quantile(curves[0], [0.1, 0.9], axis=1), color=colour(0), alpha=0.2, linewidth=6
+            places, *np.quantile(curves[0], [0.1, 0.9], axis=1), color=colour(0), linestyle=":", linewidth=1
         )
     ax.bar(
         places,
