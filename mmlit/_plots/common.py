@@ -77,7 +77,7 @@ def short_labels(names: list[str], columns: Any, most: int = 40) -> list[str]:
 # %% ../../nbs/source/plots/common.ipynb #34ea6f00
 def towards_positive(model: Any) -> int:
     """−1 if the class of interest is the first of two, and else 1."""
-    classes = getattr(model, "classes_", ())
+    classes: Any = getattr(model, "classes_", ())
     return -1 if len(classes) == 2 and getattr(model, "pos_label_", None) == classes[0] else 1
 
 # %% ../../nbs/source/plots/common.ipynb #fd872c14

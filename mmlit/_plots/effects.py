@@ -85,12 +85,12 @@ def column_number(feature: Any, names: list[str]) -> int:
 # %% ../../nbs/source/plots/effects.ipynb #15830e58
 BAND = 2  # standard errors
 FEW_VALUES = 12
-LEVEL_ROOM = 24  # the letters that fit under a panel
+LEVEL_ROOM = 26  # the letters that fit under a panel
 
 
 def name_levels(ax: Axes, places: Array, levels: Any) -> None:
     names = [plain(name, 16) for name in levels]
-    is_crowded = len(names) * max(map(len, names)) > LEVEL_ROOM
+    is_crowded = len(names) * (1 + max(map(len, names))) > LEVEL_ROOM
     ax.set_xticks(places, names, rotation=90 * is_crowded)
 
 

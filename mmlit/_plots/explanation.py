@@ -108,11 +108,11 @@ def plot_explanation(
     most = np.clip(MOST_DOTS // (len(model.intercept_) * data.shape[1]), 50, 500)
     data = data[np.random.default_rng(0).permutation(data.shape[0])[:most]]
     values, used, start = shapley_table(model, data, B, sparse=True)
-    usual = np.bincount((values.sum(axis=2) + start).argmax(axis=1)).argmax()
+    usual = int(np.bincount((values.sum(axis=2) + start).argmax(axis=1)).argmax())
     if len(classes) == 2:
         values, start = np.hstack([-values, values]), np.r_[-start, start]
         usual = towards_positive(model) > 0
-    k = int(usual) if label is None else classes.index(label)
+    k = usual if label is None else classes.index(label)
 
     order = np.argsort(-np.linalg.norm(values[:, k], axis=0), kind="stable")
     top, rest = np.split(order, [n])
