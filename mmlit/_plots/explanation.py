@@ -111,7 +111,7 @@ def plot_explanation(
     usual = int(np.bincount((values.sum(axis=2) + start).argmax(axis=1)).argmax())
     if len(classes) == 2:
         values, start = np.hstack([-values, values]), np.r_[-start, start]
-        usual = towards_positive(model) > 0
+        usual = int(towards_positive(model) > 0)
     k = usual if label is None else classes.index(label)
 
     order = np.argsort(-np.linalg.norm(values[:, k], axis=0), kind="stable")
