@@ -36,7 +36,8 @@ def fitted(n_classes, width=6):
     X[:, 5] = 0
     if n_classes:
         y = pd.qcut(y, n_classes, labels=False)
-    model = (MonotoneSVC if n_classes else MonotoneSVR)(kernel="learn", row_norm=0, random_state=0).fit(X, y)
+    model = MonotoneSVC() if n_classes else MonotoneSVR(target_curve="identity")
+    model.set_params(kernel="learn", row_norm=0, random_state=0).fit(X, y)
     assert model.kernel_weight_ > 0
     return model, X, y
 
@@ -113,7 +114,7 @@ def test_rows_add_up_and_an_ignored_column_gets_zero(n_classes):
 def test_without_a_kernel_the_values_are_the_terms_less_their_means(kind):
     _, X, y = fitted(2)
     X = X[:80, :4] + 1
-    model = kind().fit(X, y[:80])
+    model = (kind(kernel="linear") if kind is MonotoneSVC else kind()).fit(X, y[:80])
     expected = model.explain(X[:5]) - model.explain(X[40:]).mean()
     expected["(intercept)"] = model.decision_function(X[40:]).mean()
     assert_allclose(model.explain(X[:5], background=X[40:]), expected, atol=1e-9)
@@ -214,10 +215,13 @@ def frame(n_levels=3, **options):
     X["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=400), "D")
     y = np.exp(0.3 * (X.x * (shop % 3 - 1) + shop % 2 + X.day.dt.year - 2020 + rng.normal(0, 0.1, 400)))
     X.loc[1:4, "shop"] = ["rare", None, None, None]
+    options = {"kernel": "linear", "target_curve": "identity"} | options
     return MonotoneSVR(row_norm=0, random_state=0, **options).fit(X, y), X, y
 
 
-@pytest.mark.parametrize("options", [{}, {"kernel": "learn"}, {"kernel": "learn", "n_levels": 24}])
+@pytest.mark.parametrize(
+    "options", [{}, {"kernel": "auto"}, {"kernel": "learn"}, {"kernel": "learn", "n_levels": 24}]
+)
 @pytest.mark.parametrize("row", [0, 1, 2])
 def test_a_category_is_one_player(options, row):
     model, X, _ = frame(**options)
@@ -270,5 +274,5 @@ def test_the_report_covers_the_kernel(kernel):
     model = MonotoneSVR(kernel=kernel, random_state=0)
     result = mmlit.evaluate(model, X, y + 2 * np.cos(3 * X.hump), cv=3, baselines=False, random_state=0)
     first = result.features.iloc[0]
-    assert kernel == "linear" or (first.name == "hump" and first.mixed and first.effect > 1)
-    assert ("hump (mixed)" in result._repr_html_()) == ("mixed" in result.features) == (kernel == "learn")
+    assert first.name == "hump" and first.mixed and first.effect > 1
+    assert "hump (mixed)" in result._repr_html_()

@@ -111,7 +111,10 @@ def test_gaps_survive_freezing_saving_and_explaining(model, tmp_path):
     assert score(model.freeze(), X, y) > model.score(X[TEST], y[TEST]) - 0.02
     save(model, tmp_path / "model")
     assert_array_equal(outputs(load(tmp_path / "model"), X), outputs(model, X))
-    assert_allclose(model.explain(X).sum(axis=1), outputs(model, X), atol=1e-9)
+    total = model.explain(X).sum(axis=1).to_numpy()
+    assert_allclose(
+        total if is_classifier(model) else model.target_curve_.mean(total), outputs(model, X), atol=1e-9
+    )
 
 
 def test_only_one_task_need_have_gaps(model):

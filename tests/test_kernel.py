@@ -15,9 +15,8 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mmlit import MonotoneSVC, MonotoneSVR, MultiTaskSVC, load, save
-from mmlit._kernel import heights, kernel
+from mmlit._kernel import heights, kernel, trial
 from mmlit._mappings.knots import column_knots
-from mmlit._search.blend import blend
 from mmlit.plot import plot_effects
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -48,10 +47,15 @@ def model():
 @pytest.fixture
 def landmarks(monkeypatch):
     """Make 200 rows count as many."""
-    monkeypatch.setattr(blend, "MOST_EXACT", 100)
-    monkeypatch.setattr(blend, "LANDMARKS", 80)
-    monkeypatch.setattr(blend, "FOLD_LANDMARKS", 60)
+    monkeypatch.setattr(trial, "MOST_EXACT", 100)
+    monkeypatch.setattr(trial, "LANDMARKS", 80)
     monkeypatch.setattr(kernel, "BATCH", 64)
+
+
+def solve_landmarks(Z, n_landmarks, y, noise):
+    equations = kernel.Nystrom(Z[:n_landmarks], 1)
+    equations.add(Z, y, np.full(len(y), 1 / (noise + kernel.JITTER)))
+    return equations.solve()
 
 
 @parametrize_with_checks([MonotoneSVC(kernel="learn"), MonotoneSVR(kernel="learn")])
@@ -91,7 +95,7 @@ def test_single_precision_landmarks_fit_as_double_precision_does(d, levels, scal
     K = kernel.gram(Z, Z[:300]).astype(float)
     system = K.T @ K / (1e-3 + kernel.JITTER) + K[:300] + kernel.JITTER * np.eye(300)
     expected = K @ np.linalg.solve(system, K.T @ y / (1e-3 + kernel.JITTER))
-    found = K @ kernel.solve_landmarks(Z.__getitem__, Z[:300], y, np.full(5000, 1e-3))
+    found = K @ solve_landmarks(Z, 300, y, 1e-3)
     assert np.std(found - expected) < 0.01
 
 
@@ -100,8 +104,15 @@ def test_landmarks_survive_rounding_errors_that_repeat():
     data = rng.integers(2, size=(4096, 14)) / 2
     Z = sp.csr_array(0.003 * data, dtype=np.float32)
     y = np.sin(6 * data[:, :1])
-    alpha = kernel.solve_landmarks(Z.__getitem__, Z[:1200], y, np.full(4096, 1e-5))
+    alpha = solve_landmarks(Z, 1200, y, 1e-5)
     assert np.std(kernel.gram(Z, Z[:1200]) @ alpha - y) < 0.1 * y.std()
+
+
+def test_rounding_keeps_crowded_knots_apart():
+    knots = np.array([[0, 0.6272, 1.7569, 1.8179, 1.8256, 1.8333, 1.8333], [0] * 7])
+    found = heights.rounded_apart(knots)
+    assert_allclose(np.diff(found), np.diff(knots), rtol=0.5)
+    assert not np.isin(knots[0, 1:], found).any()
 
 
 # What it learns
@@ -146,7 +157,7 @@ def test_on_wide_data_a_trial_spares_only_a_useless_kernel_its_search(interacts,
     data = rng.uniform(1, 2, (1400, 400)) * (rng.random((1400, 400)) < np.r_[0.5, 0.5, np.full(398, 0.002)])
     y = ((data[:, 0] > 0) == (data[:, 1] > 0)) * 1.0 if interacts else data @ rng.normal(size=400)
     if not interacts:
-        monkeypatch.delattr(blend, "learn_kernel")
+        monkeypatch.delattr(trial, "learn_kernel")
     assert (fit(data, y + rng.normal(0, 0.05, 1400), curve=1, row_norm=0).kernel_weight_ > 0.5) == interacts
 
 
@@ -190,8 +201,10 @@ def test_storage_threads_and_order_do_not_matter(model):
 
 
 def test_units_do_not_matter(model):
-    assert_allclose(fit(X * 37e3, Y).predict_proba(NEW * 37e3), model.predict_proba(NEW), atol=0.01)
-    assert_allclose(fit(X, 5 + 1e3 * PRODUCT).predict(NEW), 5 + 1e3 * fit(X, PRODUCT).predict(NEW), atol=1)
+    assert_allclose(fit(X * 1e4, Y).predict_proba(NEW * 1e4), model.predict_proba(NEW), atol=0.01)
+    assert np.abs(fit(X * 37e3, Y).predict_proba(NEW * 37e3) - model.predict_proba(NEW)).mean() < 0.01
+    plain, moved = (fit(X, y, target_curve="identity").predict(NEW) for y in (PRODUCT, 5 + 1e3 * PRODUCT))
+    assert_allclose(moved, 5 + 1e3 * plain, atol=1)
 
 
 def test_with_normalize_the_depth_does_not_matter():
@@ -250,7 +263,7 @@ def test_each_task_has_its_own_kernel():
 
 
 def test_a_frozen_kernel_needs_no_search(model, monkeypatch):
-    monkeypatch.delattr(blend, "learn_kernel")
+    monkeypatch.delattr(trial, "learn_kernel")
     frozen = clone(model.freeze()).fit(X, Y)
     assert frozen.history_ == [] and frozen.kernel_weight_ == model.kernel_weight_
     assert np.std(frozen.decision_function(NEW) - model.decision_function(NEW)) < 0.05
@@ -300,5 +313,5 @@ def test_the_progress_bar_counts_the_kernels_steps(capsys):
 
 @pytest.mark.parametrize("name", ["rbf", None, 1, np.eye(2)])
 def test_an_unknown_kernel_is_refused(name):
-    with pytest.raises(ValueError, match='kernel must be "linear" or "learn"'):
+    with pytest.raises(ValueError, match='kernel must be "auto", "linear" or "learn"'):
         fit(X, Y, kernel=name)

@@ -33,7 +33,8 @@ def test_the_error_is_near_the_noise_and_the_curve_near_the_truth():
 @pytest.mark.parametrize(("shift", "factor"), [(1e9, 1), (0, 1e-30), (-5, 1e30), (3, -2)])
 def test_predictions_follow_the_unit_of_the_target(shift, factor):
     X, y = counts(200)
-    plain, moved = fit(X, y), fit(X, shift + factor * y)
+    curve = "identity" if shift else "learn"  # a power of y depends on where zero is
+    plain, moved = (fit(X, own, target_curve=curve) for own in (y, shift + factor * y))
     exact = 0.02 if factor > 0 else 0.2  # a reversed target is dealt into other folds
     assert_allclose((moved.predict(X) - shift) / factor, plain.predict(X), atol=exact)
     widths = [np.diff(model.predict_interval(X[:1])) for model in (plain, moved)]
@@ -72,6 +73,7 @@ def test_groups_keep_replicates_from_narrowing_the_intervals(cv):
 @pytest.mark.parametrize("params", [{}, {"normalize": True}, {"feature_groups": "columns"}], ids=str)
 def test_sparse_frozen_saved_and_explained_models_agree(params, tmp_path):
     X, y = counts(200)
+    params = params | {"target_curve": "identity"}  # so that the terms add up to the prediction
     model = fit(X, y, **params)
     predicted = model.predict(X)
     assert_allclose(fit(sp.csr_array(X), y, **params).predict(sp.csc_matrix(X)), predicted)

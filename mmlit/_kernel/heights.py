@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['N_QUANTILE_RAMPS', 'RIDGE', 'RIDGE_SD', 'TREND_SD', 'COLUMN_SD', 'RAMP_SD', 'NARROWEST', 'LOG_RANGE', 'TALL',
            'SAMPLE', 'MOST_COLUMNS', 'MOST_EVALUATIONS', 'WIDE_ROWS', 'WIDE_EVALUATIONS', 'MOST_NON_ZEROS',
-           'KERNEL_TOL', 'HeightPrior', 'KernelLoss', 'is_tall_for_kernel', 'first_kernel', 'search_sample',
-           'learn_kernel']
+           'KERNEL_TOL', 'rounded_apart', 'HeightPrior', 'KernelLoss', 'is_tall_for_kernel', 'first_kernel',
+           'search_sample', 'learn_kernel']
 
 # %% ../../nbs/3_monotone/30_heights.ipynb #9c3ff8f7
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from .._features.own_curves import Located
 from .._folds.folds import Folds, stratified_sample
 from .kernel import Kernel, gram, tiles
 from .leave_out import LeaveOut
-from .._mappings.knots import column_knots, rounded
+from .._mappings.knots import column_knots
 from .._outcomes.target import Target
 from .._search.search import is_flat, run_lbfgs
 from .._search.tuning import TaskData, Tuned
@@ -51,11 +51,20 @@ NARROWEST = 1e-6  # a ramp below this share of its column's range comes from rou
 LOG_RANGE = 8  # of a height or the ridge, about its start
 
 
+def rounded_apart(knots: Array) -> Array:
+    """Each knot rounded to a power of ten below half the way to its nearest neighbour, so that none merge."""
+    gaps = np.abs(knots[:, :, None] - knots[:, None])
+    span = gaps.max(axis=2) + 1e-30
+    nearest = np.where(gaps > NARROWEST * span[..., None], gaps, span[..., None]).min(axis=2)
+    step = 10 ** np.floor(np.log10(nearest / 2))
+    return np.sort(np.rint(knots / step) * step)
+
+
 class HeightPrior:
     """The heights and the ridge as a function of θ, for rows `X` with the given weights."""
 
     def __init__(self, X: sp.csr_array, weight: Array, tall: bool) -> None:
-        self.knots = rounded(column_knots(X, N_QUANTILE_RAMPS), outwards=False)
+        self.knots = rounded_apart(column_knots(X, N_QUANTILE_RAMPS))
         self.located = Located(X, self.knots)
         self.tall = tall
         mean = np.abs(self.located.pullback(np.repeat(weight / weight.sum(), np.diff(X.indptr))))
