@@ -1,5 +1,6 @@
 """What MonotoneSVC and MonotoneSVR promise when they are given no arguments."""
 
+import warnings
 import zipfile
 from functools import cache
 from itertools import permutations, product
@@ -18,7 +19,6 @@ from mmlit import MonotoneSVC, MonotoneSVR, MultiTaskSVC, load, save
 from mmlit.plot import plot_curve
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:There is no Dask client")
-unusual_rows = pytest.mark.filterwarnings("ignore::UserWarning")
 
 GRADES = ["low", "fair", "high"]
 
@@ -111,7 +111,6 @@ def test_the_coefficients_act_on_the_transformed_rows(n_classes):
 
 
 @pytest.mark.parametrize("labels", [None, ("ill", "well"), ("well", "ill")])
-@unusual_rows
 def test_directions_hold_for_every_row(labels):
     X, y = table(600)
     directions = {"income": 1, "grade": 1, "dose": -1}
@@ -122,6 +121,7 @@ def test_directions_hold_for_every_row(labels):
     else:
         model = fit(X, y, monotonic_cst=directions)
     assert model.model_.own
+    warnings.simplefilter("ignore", UserWarning)  # the rows below are meant to be unusual
 
     def outcome(rows):
         return (
@@ -137,13 +137,13 @@ def test_directions_hold_for_every_row(labels):
     assert steps["income"].sum(axis=0).mean() > 0.1
 
 
-@unusual_rows
 def test_text_labels_set_no_direction_unless_they_are_ordered():
     X, y = table(300, 2)
     names = np.array(["well", "ill"])[y]
     with pytest.raises(ValueError, match="pos_label"):
         fit(X, names, monotonic_cst={"income": 1})
     ordered = fit(X, pd.Series(pd.Categorical(names, ["well", "ill"], True)), monotonic_cst={"income": 1})
+    warnings.simplefilter("ignore", UserWarning)  # the rows below are meant to be unusual
     poor, rich = (ordered.predict_proba(X.assign(income=value))[:, 0].mean() for value in (1e4, 1e5))
     assert ordered.pos_label_ == "ill" and rich > poor + 0.1
 
@@ -279,12 +279,12 @@ def test_rows_beyond_max_samples_improve_the_model():
 
 
 @pytest.mark.parametrize("slope", [3, -3])
-@unusual_rows
 def test_intervals_follow_a_trend_beyond_the_range(slope):
     rng = np.random.default_rng(0)
     X = np.column_stack([np.linspace(1990, 2020, 450), rng.normal(size=450)])
     y = slope * (X[:, 0] - 2000) + 4 * X[:, 1] + rng.normal(size=450)
     model = fit(X[75:375], y[75:375])
+    warnings.simplefilter("ignore", UserWarning)  # the rows below are meant to be unusual
     assert min(coverage(model, X[:75], y[:75]), coverage(model, X[375:], y[375:])) > 0.8
 
 
@@ -301,9 +301,9 @@ def test_a_positive_target_stays_positive():
     assert fit(X[:300], np.exp(y[:300])).predict_interval(X[300:], 0.99).min() > 0
 
 
-@unusual_rows
 def test_the_depth_of_counts_does_not_matter():
     model = fit(*counts(150))
     X, y = counts(500, seed=1)
+    warnings.simplefilter("ignore", UserWarning)  # the rows below are meant to be unusual
     assert_allclose(model.predict_proba(0.3 * X), model.predict_proba(X), atol=1e-6)
     assert model.score(X, y) > 0.85

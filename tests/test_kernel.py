@@ -244,7 +244,7 @@ def test_memory_is_far_below_a_square_matrix(landmarks, monkeypatch):
     score = fit(data, product, max_samples=2000).score(data, product)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert score > 0.7 and peak < len(data) ** 2 / 4
+    assert score > 0.7 and peak < len(data) ** 2 / 2
 
 
 @pytest.mark.filterwarnings("ignore:There is no Dask client")

@@ -121,7 +121,7 @@ def assemble(
         heights = np.bincount(
             schema.column_of[kernel.kernel.columns], kernel.kernel.heights.sum(axis=1), len(effects)
         )
-        effects += heights / np.linalg.norm(heights) * np.linalg.norm(effects) * w / (1 - w)
+        effects += heights / (np.linalg.norm(heights) or 1) * np.linalg.norm(effects) * w / (1 - w)
     return MonotoneModel(
         schema=schema,
         intercept=planes[-1] + link.offsets,

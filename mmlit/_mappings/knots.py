@@ -187,7 +187,7 @@ def column_knots(X: sp.csr_array, n_ramps: int) -> Array:
     return np.sort(np.c_[np.zeros(len(counts)), flip(chosen.astype(np.int32)).view(np.float32)])
 
 # %% ../../nbs/2_faster/07_knots.ipynb #eaac2ff9
-def rounded(knots: Array, outwards: bool = True) -> Array:
+def rounded(knots: Array) -> Array:
     """Round knots that are sorted along the last axis."""
     low, median, high = knots.take(
         np.rint(np.array([0.25, 0.5, 0.75]) * (knots.shape[-1] - 1)).astype(int), axis=-1
@@ -198,9 +198,8 @@ def rounded(knots: Array, outwards: bool = True) -> Array:
     up, down = 10.0 ** digits.clip(min=0), 10.0 ** (-digits).clip(min=0)  # whole numbers, so exact
     scaled = knots * up / down
     steps = np.rint(scaled)
-    if outwards:
-        steps[..., 0] = np.floor(scaled[..., 0] + 1e-9)
-        steps[..., -1] = np.ceil(scaled[..., -1] - 1e-9)
+    steps[..., 0] = np.floor(scaled[..., 0] + 1e-9)
+    steps[..., -1] = np.ceil(scaled[..., -1] - 1e-9)
     return np.sort(steps * down / up)
 
 # %% ../../nbs/2_faster/07_knots.ipynb #3fab2d1c
