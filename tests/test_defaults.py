@@ -61,7 +61,8 @@ def crossed(n, width=4, seed=0):
 def counts(n, seed=0):
     rng = np.random.default_rng(seed)
     y = np.arange(n) % 2
-    means = np.geomspace(2, 200, 120) * np.exp(0.4 * np.outer(y, np.arange(120) % 6 == 0))
+    means = np.geomspace(2, 200, 120) * np.exp(0.4 * np.outer(y, np.arange(120) % 3 - 1))
+    means *= 5000 / means.sum(axis=1, keepdims=True)  # the total says nothing of the class
     return rng.poisson(means * rng.lognormal(0, 0.5, means.shape)).astype(float), y
 
 

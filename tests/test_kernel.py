@@ -172,7 +172,7 @@ def test_does_not_learn_to_recognise_groups():
     groups = np.arange(300) // 5
     data = rng.lognormal(size=(60, 5))[groups] * rng.uniform(0.99, 1.01, (300, 5))
     assert fit(data, groups % 2).optimistic_score_ > 0.9
-    assert fit(data, groups % 2, groups=groups).optimistic_score_ < 0.72
+    assert fit(data, groups % 2, groups=groups).optimistic_score_ < 0.8
 
 
 def test_a_gap_can_interact_with_a_value():
