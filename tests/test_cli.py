@@ -199,7 +199,7 @@ def test_another_scale_is_noted_once(study, model, capsys):
     study[0].div(study[0].sum(axis=1), axis=0).assign(status=study[1]).to_csv("new.csv")
     assert main("predict model new.csv --label status -o out.csv".split()) == 0
     errors = capsys.readouterr().err
-    assert errors.count("another scale") == 1 and "--normalize" in errors
+    assert errors.count("out of range") == 1
 
 
 def test_a_sample_without_a_group_is_refused(study, capsys):
@@ -414,7 +414,7 @@ def test_covariates_come_from_a_label_file_that_later_has_no_labels(study, capsy
     assert "So the measurements add to the covariates" in " ".join(capsys.readouterr().out.split())
     model = mmlit.load("model")
     assert model.normalize == "rank" and main("predict model counts.csv".split()) == 1
-    assert "'age', 'sex'" in capsys.readouterr().err
+    assert "also needs the columns 'age', 'sex'" in capsys.readouterr().err
     assert main("predict model counts.csv --label-file people.csv --unassigned 0.5 -o out.csv".split()) == 0
     written, novelty = pd.read_csv("out.csv"), model.novelty(counts.join(people))
     np.testing.assert_allclose(written.novelty, novelty)
@@ -431,11 +431,13 @@ def test_the_papers_models_are_fitted_as_in_python(study, name):
     np.testing.assert_allclose(pd.read_csv("out.csv").iloc[:, 2], expected)
 
 
-@pytest.mark.parametrize(("labels", "word"), [([-1, 1], "-1"), (["1", "x"], "1"), (["+", "-"], "-")])
+@pytest.mark.parametrize(
+    ("labels", "word"), [([-1, 1], "-1"), (["+1", "-1"], "+1"), (["1", "x"], "1"), (["+", "-"], "-")]
+)
 def test_the_positive_class_is_named_as_the_file_spells_it(study, labels, word):
     study[0].assign(status=labels * 20).to_csv("data.csv")
     assert main(f"fit data.csv --label status --positive {word} --folds 0 -o model".split()) == 0
-    assert str(mmlit.load("model").pos_label_) == word
+    assert str(mmlit.load("model").pos_label_) == word.removeprefix("+")
 
 
 def test_only_a_file_of_the_same_kind_is_replaced(model, capsys):

@@ -27,7 +27,7 @@ from sklearn.base import is_classifier
 from tqdm import tqdm
 
 from .. import MonotoneSVC, Table, align, evaluate, load, read_table, save
-from .arguments import ESTIMATORS, READER, as_flags, make_parser, settings
+from .arguments import ESTIMATORS, READER, as_flags, make_parser, settings, value_of
 from .._core.frames import CATEGORY, MEASUREMENT
 from .._core.progress import shows_progress
 from .._core.warn import warn
@@ -158,7 +158,7 @@ def _model_for(table: Table, y: pd.Series, args: Namespace) -> Any:
         if name not in (known := model.get_params()):
             raise ValueError(f"{type(model).__name__} has no parameter {name!r}, only {some(known, 50)}")
         if name == "pos_label":
-            value = {str(label): label for label in y.tolist()}.get(str(value), value)
+            value = value_of(str(value)) if y.dtype.kind in "biuf" else str(value)
         if name == "feature_groups" and isinstance(value, str) and value != "columns":
             value = _feature_groups(table, value)
         model.set_params(**{name: value})
@@ -179,7 +179,7 @@ def _fit(args: Namespace) -> Writers:
     model = _model_for(table, design["y"], args)
     named = [name for name in np.array(vars(model).get("covariates"), object).flat if isinstance(name, str)]
     X = _inputs(table, named, text=args.categories)
-    added = list(X.columns[table.X.shape[1] :]) if isinstance(X, pd.DataFrame) else []
+    added = list(pd.Index(getattr(X, "columns", [])).difference(table.feature_names, sort=False))
     claimed = {fold(name) for name in (args.label, args.groups, args.studies) if name}
     if leaks := [name for name in added if fold(name) in claimed or X[name].tolist() == design["y"].tolist()]:
         raise ValueError(f"{leaks[0]!r} gives away the labels or groups; leave it out, as with exclude=")
@@ -245,6 +245,9 @@ def _predict(args: Namespace) -> Writers:
     if args.label_file and not has_labels:
         table = with_covariates(table, args.label_file, extra, args.label_id, args.encoding)
     beside = {fold(str(name)) for name in table.metadata} - {fold(name) for name in args.exclude}
+    known = beside | {fold(name) for name in table.feature_names}
+    if not args.fill_missing and (lacking := [name for name in extra if fold(name) not in known]):
+        raise ValueError(f"the model also needs the columns {some(lacking)}, in FILE or in --label-file")
     X = _inputs(table, [name for name in names if fold(name) in beside])
     if not names:
         warn("The model has no feature names, so the columns are taken in order.")
