@@ -60,7 +60,7 @@ def test_a_frame_model_explains_freezes_saves_and_plots(model, tmp_path):
     table = model.explain(X[:9])
     assert list(table.columns[:6]) == list(X.columns)
     assert_allclose(table.sum(axis=1), model.predict(X[:9]))
-    assert "town=(missing)" in model.get_feature_names_out() and model.transform(X).shape == (900, 11)
+    assert "town=(missing)" in model.get_feature_names_out() and model.transform(X).shape == (900, 30)
     assert model.freeze().fit(X[400:], Y[400:]).score(X[:400], Y[:400]) > 0.93
     save(model, tmp_path / "model")
     assert_array_equal(load(tmp_path / "model").predict(X), model.predict(X))
@@ -89,7 +89,7 @@ def test_an_unseen_level_lies_among_the_known_and_a_whole_column_of_them_is_name
     known = [model.predict(X[:1].assign(town=town))[0] for town in ("a", None)]
     assert known[1] < model.predict(X[:1].assign(town="new"))[0] < known[0]
     with pytest.warns(UserWarning, match=r"\['town'\].*levels"):
-        model.predict(X.assign(town=X.town.str.upper().fillna("NONE")))
+        model.predict(X.assign(town=X.town.fillna("c") + "2"))
 
 
 def test_ten_thousand_levels_stay_sparse():
@@ -103,13 +103,91 @@ def test_ten_thousand_levels_stay_sparse():
     assert fitted.score(frame[30_000:], effects[level[30_000:]]) > 0.7
 
 
-def test_an_id_is_named_and_changes_nothing():
-    with pytest.warns(UserWarning, match="'id' looks like an id"):
-        fitted = svr().fit(X.assign(id=[f"p{i}" for i in range(900)]), Y)
-    assert not fitted.explain(X.assign(id="p1")).id.any()
+def test_an_id_changes_nothing_and_the_schema_says_so():
+    ids = {"name": [f"p{i}" for i in range(900)], "flat_id": Y.argsort().argsort()}
+    fitted = svr(kernel="linear").fit(X.assign(**ids), Y)
+    assert not fitted.explain(X.assign(name="p1", flat_id="new"))[list(ids)].any(axis=None)
+    assert str(fitted.schema_).splitlines()[-4:] == [
+        "sold     dates, with weekday and month",
+        "wait     durations",
+        "name     unused: no value is common enough",
+        "flat_id  unused: an id",
+    ]
 
 
-@pytest.mark.parametrize("word", ["n/a", "", "<5"])
+@pytest.mark.parametrize(
+    ("name", "params"), [("lipid", {}), ("id", {"covariates": ["id"]}), ("id", {"monotonic_cst": {"id": 1}})]
+)
+def test_a_quantity_or_a_column_with_a_role_is_no_id(name, params):
+    frame = pd.DataFrame({name: np.arange(100)})
+    assert svr(kernel="linear", **params).fit(frame, frame[name]).score(frame, frame[name]) > 0.95
+
+
+def test_text_gives_the_model_of_its_values_and_its_parsers_are_saved(tmp_path):
+    plain = pd.DataFrame(
+        {"rent": (30 * X.area).round(2), "sold": X.sold.dt.tz_localize(None), "town": X.town}
+    )
+    text = plain.assign(rent=plain.rent.map("US${:,.2f}".format), sold=plain.sold.dt.strftime("%d/%m/%Y"))
+    save(svr(kernel="linear").fit(text, Y), tmp_path / "model")
+    fitted, expected = load(tmp_path / "model"), svr(kernel="linear").fit(plain, Y).predict(plain)
+    records = text.assign(town=text.town.str.upper().fillna("")).iloc[:, ::-1].to_dict("records")
+    for rows in (text, plain, plain.astype(str), records):
+        assert_allclose(fitted.predict(rows), expected)
+    with pytest.raises(ValueError, match="'rent' held numbers like 'US"):
+        fitted.predict(text.assign(rent="€5"))
+
+
+def days(n=700):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"on": pd.date_range("2020-01-01", periods=n), "x": rng.random(n)})
+    y = 2 * (frame.on.dt.weekday > 4) * (1 + frame.x) + 2 * (frame.on.dt.month == 7)
+    frame.loc[::50, "on"] = pd.NaT
+    return frame, y + rng.normal(0, 0.1, n)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "learn", "auto"])
+def test_a_date_gives_its_weekday_and_month_and_stays_one_column(kernel):
+    frame, y = days()
+    fitted = svr(kernel=kernel, target_curve="identity").fit(frame[::2], y[::2])
+    assert fitted.score(frame[1::2], y[1::2]) > 0.85
+    table = fitted.explain(frame[:60], background=frame[::3])
+    assert list(table.columns) == ["on", "x", "(intercept)"]
+    assert_allclose(table.sum(axis=1), fitted.predict(frame[:60]), atol=1e-6)
+    assert fitted.strongest_interactions().shape[0] == (kernel != "linear")
+    assert fitted.strongest_features().feature.str.startswith("on").any()
+    moved = fitted.predict(frame.assign(x=1)) - fitted.predict(frame.assign(x=0))
+    assert np.ptp(moved) < 1e-6 if kernel == "linear" else np.ptp(moved) > 1
+    if kernel != "linear":  # a date's Shapley value is what it adds, on average, to the score of one x
+        alone = fitted.explain(frame[1:8].assign(x=0.5), background=frame[::3].assign(x=0.5))
+        assert_allclose(alone.x, 0, atol=1e-4)
+
+
+def test_a_direction_on_a_date_holds_from_day_to_day():
+    frame, y = days()
+    fitted = svr(monotonic_cst={"on": 1}).fit(frame, y)
+    assert np.diff(fitted.predict(frame.dropna().assign(x=0.5))).min() > -1e-9
+
+
+def test_an_empty_column_may_hold_text_later():
+    frame = X[["area"]].assign(remark=np.nan)
+    fitted = svr(kernel="linear").fit(frame, Y)
+    assert_allclose(fitted.predict(frame.assign(remark="late")), fitted.predict(frame))
+
+
+def test_evaluate_decides_on_all_rows():
+    rare = X[:200].assign(note=[None] * 199 + ["see file"], on=["01/02/2020"] * 199 + ["01/13/2020"])
+    assert evaluate(svr(kernel="linear"), rare, Y[:200], cv=2, baselines=False).scores.value.notna().all()
+
+
+def test_lists_and_reordered_numbered_columns_are_refused():
+    with pytest.raises(ValueError, match="'tags' holds lists"):
+        svr().fit(X.assign(tags=[["a"]] * 900), Y)
+    numbered = pd.DataFrame({101: X.area, 205: Y})
+    with pytest.raises(ValueError, match="order of training"):
+        svr(kernel="linear").fit(numbered, Y).predict(numbered[[205, 101]])
+
+
+@pytest.mark.parametrize("word", ["unknown", "<5"])
 def test_a_stray_word_among_numbers_is_refused(model, word):
     dirty = X.assign(area=[word, *X.area[1:].astype(str)])
     for method in (lambda: svr().fit(dirty, Y), lambda: model.predict(dirty)):

@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
+from .frames import as_frame
 from .rows import LARGEST_VALUE, Array, Matrix, as_csr, check_structure
 from .warn import warn
 
@@ -83,17 +84,22 @@ def check_columns(estimator: Any, X: Matrix, reset: bool) -> None:
             estimator.column_labels_ = labels
         elif labels != (before := getattr(estimator, "column_labels_", labels)):
             d = next(d for d, pair in enumerate(zip(labels, before, strict=True)) if len(set(pair)) > 1)
-            warn(
-                f"Column {d} of X is labelled {labels[d]}, but in training it was {before[d]}. Columns are matched "
-                "by their place, so the results may be wrong. Put them in the order of training."
-            )
+            fault = f"Column {d} of X is labelled {labels[d]}, but in training it was {before[d]}."
+            if set(labels) == set(before):
+                raise ValueError(f"{fault} Put the columns in the order of training.")
+            warn(f"{fault} Columns are matched by their place, so the results may be wrong.")
 
 
 def check_matrix(
     estimator: Any, X: Matrix, reset: bool, gaps: bool = False, schema: Any = None
 ) -> sp.csr_array:
     """Return `X` in canonical form, after `check_columns`. A `schema` turns its categories and times into numbers."""
-    if schema is not None and not schema.is_numeric:
+    if (frame := as_frame(X)) is not None:
+        known = getattr(estimator, "feature_names_in_", ())
+        X = (
+            frame[known] if isinstance(X, list) and set(known) == set(frame) else frame
+        )  # records have no order
+    if schema is not None and schema.reads(X):
         check_columns(estimator, X, reset)
         return as_csr(schema.encode(X), gaps=gaps, columns=getattr(X, "columns", None))
     X, names = unwrapped(X)

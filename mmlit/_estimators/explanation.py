@@ -30,8 +30,10 @@ from .._inspection.shapley import shapley_values
 
 # %% ../../nbs/source/estimators/explanation.ipynb #21da8eb7
 def players_of(model: Any) -> tuple[Array, Array]:
-    """The columns that the kernel uses, and the place among them of each of its features."""
-    return np.unique(model.schema_.column_of[model.kernel_.kernel.columns], return_inverse=True)
+    """The column of each player in the kernel, and each feature's player. A date has up to three, which are added."""
+    schema, features = model.model_.schema, model.kernel_.kernel.columns
+    _, first, player = np.unique(schema.part_of[features], return_index=True, return_inverse=True)
+    return schema.column_of[features[first]], player
 
 
 def column_names(model: Any, width: int, given: ArrayLike | None) -> Array:
@@ -85,7 +87,7 @@ def shapley_table(model: Any, X: sp.csr_array, B: sp.csr_array, sparse: bool) ->
     empty = model.intercept_ + np.sum(means, axis=1)
     if player is not None:
         phi, base = shapley_values(model.kernel_, player, model.kernel_.kernel(X), model.kernel_.kernel(B))
-        values[:, :, np.searchsorted(used, in_kernel)] += phi.transpose(0, 2, 1)
+        np.add.at(values.T, np.searchsorted(used, in_kernel), phi.transpose(1, 2, 0))
         empty = empty + base
         rounding = (model.model_.scores(X) - empty - values.sum(axis=2))[:, :, None]
         takes = np.abs(values) > np.abs(rounding)
@@ -152,9 +154,12 @@ def kernel_strengths(model: Any, X: sp.csr_array | None = None) -> tuple[Array, 
     linear = linear_strengths(model.model_)[0]
     size = np.sqrt([np.bincount(model.schema_.column_of, row**2) for row in linear])
     direction = np.sign([np.bincount(model.schema_.column_of, row) for row in linear])
-    size[:, in_kernel], direction[:, in_kernel] = importance(
+    sizes, directions = importance(
         expansion, player, model.model_.coef[:, own], Z, features, model.model_.own
     )
+    columns, first = np.unique(in_kernel, return_index=True)
+    size[:, columns] = np.hypot.reduceat(sizes, first, axis=1)
+    direction[:, columns] = directions[:, first] * (2 * sizes[:, first] ** 2 >= size[:, columns] ** 2)
     return np.where(direction < 0, -size, size), (direction == 0) & (size > 0)
 
 
@@ -198,8 +203,10 @@ def strongest_interactions(model: Any, n: int, feature_names: ArrayLike | None) 
         among = np.argsort(-np.abs(kernel_strengths(model)[0][:, in_kernel]).max(axis=0))[:MOST_CANDIDATES]
         Z = expansion.rows
         indices = interaction_indices(expansion, player, Z[sample_rows(expansion, Z.shape[0])], Z, among)
-        effects = np.sqrt(np.mean(centred(indices) ** 2, axis=1)).max(axis=0)
-        names = names[in_kernel[among]]
+        columns = pd.unique(in_kernel[among])
+        adds = in_kernel[among, None] == columns
+        effects = np.sqrt(np.mean(centred(adds.T @ indices @ adds) ** 2, axis=1)).max(axis=0)
+        names = names[columns]
     first, second = np.triu_indices(len(effects), 1)
     table = pd.DataFrame({"first": names[first], "second": names[second], "effect": effects[first, second]})
     return table.nlargest(n, "effect").reset_index(drop=True)

@@ -33,7 +33,7 @@ from .._core.training import TrainingSet
 from .._core.warn import warn
 from . import explanation
 from .base import MappingEstimator, lazy_on_dask, learned
-from .columns import check_labels_are_places, given_directions, with_roles
+from .columns import check_labels_are_places, column_numbers, given_directions, with_roles
 from .model import MonotoneModel
 from mmlit._estimators.options import (
     FrozenCurves,
@@ -174,7 +174,6 @@ class MonotoneEstimator(OneToOneFeatureMixin, TransformerMixin, MappingEstimator
 
     _fits_dask = True
     _takes_gaps = True
-    schema_ = learned("schema")
     features_ = learned("features")
     coef_ = learned("flat_coef")
     kernel_ = learned("kernel")
@@ -189,16 +188,28 @@ class MonotoneEstimator(OneToOneFeatureMixin, TransformerMixin, MappingEstimator
     @abstractmethod
     def _target(self, training: TrainingSet) -> Target: ...
 
+    @property
+    def schema_(self) -> Schema:
+        """Print it to see what each column became."""
+        check_is_fitted(self, "model_")
+        names = getattr(self, "feature_names_in_", getattr(self, "column_labels_", None))
+        return replace(self.model_.schema, names=names)
+
+    def _schema(self, frame: pd.DataFrame, holders: Array | None = None) -> Schema:
+        check_labels_are_places(frame, self)
+        check_columns(self, frame, reset=True)
+        named = [] if self.covariates is None else column_numbers("covariates", self.covariates, self)
+        return Schema.of(frame, holders, given_directions(self), named)
+
     def _validate(
         self, X: Matrix, y: ArrayLike, sample_weight: Any, groups: Any, schema: Schema | None = None
     ) -> TrainingSet:
-        if isinstance(self.kernel, Kernel) and self.kernel.features.schema.levels:
+        frame = as_frame(X)
+        if isinstance(self.kernel, Kernel) and self.kernel.features.schema.reads(frame):
             schema = self.kernel.features.schema
-        if (frame := as_frame(X)) is not None:
-            check_labels_are_places(frame, self)
-            check_columns(self, X, reset=True)
+        if frame is not None:
             holders = None if groups is None else number_labels("groups", groups, len(frame), "row")
-            schema = schema or Schema.of(frame, holders, given_directions(self))
+            schema = schema or self._schema(frame, holders)
         training = super()._validate(X, y, sample_weight, groups, schema)
         return replace(
             training, schema=with_roles(replace(training.schema, varies=training.varying(), alone=None), self)

@@ -40,7 +40,7 @@ def inputs_of(found: Unwrapped, *parts: Matrix) -> list[Matrix]:
     matrices = [
         at_depth(checked(schema.encode(X) if schema else X, allow_nan=True), depth, schema) for X in inputs
     ]
-    matrices = [schema.expand(X, X.data.copy()) if schema else X for X in matrices]
+    matrices = [schema.expand(X, X.data.copy()) for X in map(schema.widen, matrices)] if schema else matrices
     if matrices[0].nnz > DENSE_SHARE * np.prod(matrices[0].shape):
         matrices = [X.toarray() for X in matrices]
     else:  # scikit-learn's trees need 32-bit indices

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEAST_OF_A_CLASS', 'MOST_STRAYS', 'VERSIONS', 'ABOUT_BASELINES', 'ABOUT_STUDIES', 'labels_of', 'stray_classes',
            'predictions_of', 'joined', 'prediction_table', 'methods_of', 'about_splits', 'about_data', 'noting',
-           'first_step', 'check_models', 'seeded', 'rows_of', 'evaluate']
+           'first_step', 'check_models', 'seeded', 'settled', 'rows_of', 'evaluate']
 
 # %% ../../nbs/source/evaluation/07_evaluate.ipynb #fa740823
 import warnings
@@ -24,6 +24,7 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from .._core.checks import check_labels, check_numbers, check_vector, is_dask, number_labels
+from .._core.frames import as_frame
 from .._core.progress import shows_progress
 from .._core.rows import Array, Matrix
 from .._core.warn import warn
@@ -215,6 +216,14 @@ def seeded(model: Any, seed: int) -> Any:
     return clone(model).set_params(**dict.fromkeys(unseeded, seed))
 
 
+def settled(model: Any, X: Matrix) -> Matrix:
+    """`X` with its columns' roles decided on all rows, if it goes straight to an estimator of mmlit."""
+    first = first_step(model)
+    if not hasattr(first, "_schema") or (frame := as_frame(X)) is None:
+        return X
+    return clone(first)._schema(frame).typed(frame)
+
+
 def rows_of(X: Matrix, rows: Array) -> Matrix:
     if isinstance(X, list | tuple):
         return [X[i] for i in rows]
@@ -289,22 +298,24 @@ def evaluate(
     study_of = None if studies is None else number_labels("studies", studies, len(rows), "row")
     study_names = None if studies is None else pd.factorize(np.asarray(studies), sort=True)[1]
 
-    def fit(model: Any, train: Array) -> Any:
+    tables = [X if is_fitted else settled(model, X) for model in models]
+
+    def fit(model: Any, X: Matrix, train: Array) -> Any:
         data = clone(model), rows_of(X, train), labels[train]
         return data[0].fit(*data[1:]) if groups is None else fit_grouped(*data, units[train])
 
     def run(train: Array, test: Array) -> tuple[Any, dict[str, Predictions], list[str]]:
         noted: list[str] = []
         with noting(noted):
-            unseen = X if is_fitted else rows_of(X, test)
-            fitted = models if is_fitted else [fit(model, train) for model in models]
+            tested = [X if is_fitted else rows_of(own, test) for own in tables]
+            fitted = models if is_fitted else [fit(*own, train) for own in zip(models, tables, strict=True)]
             found = innermost(fitted[0])
             names = [type(found.model).__name__, *others]
-            predictions = [predictions_of(model, unseen, classes) for model in fitted]
+            predictions = [predictions_of(*own, classes) for own in zip(fitted, tested, strict=True)]
             if baselines and not is_fitted:
                 from mmlit._evaluation.baselines import covariates_alone, fit_baselines
 
-                seen = rows_of(X, train)
+                seen, unseen = rows_of(tables[0], train), tested[0]
                 own, inputs = fit_baselines(found, seen, unseen, numbers[train], units[train], classes, seed)
                 numbered = None if classes is None else pd.RangeIndex(len(classes))
                 names += own
@@ -363,7 +374,7 @@ def evaluate(
         _classes=classes,
         _studies=study_names,
         _folds=[found for found in founds if found.is_ours and found.model.model_.curves],
-        _X=X,
+        _X=tables[0],
         _ratio=n_train / max(len(rows) - n_train, 1),
         _data=about_data(X, y, numbers, classes, Groups=groups, Studies=studies),
         _notes=sum(noted, notes),

@@ -124,7 +124,7 @@ class Features:
     def __call__(self, X: sp.csr_array) -> sp.csr_array:
         if X.shape[1] != len(self.schema.roles):
             raise ValueError(f"X has {X.shape[1]} columns, but the model has {len(self.schema.roles)}.")
-        X, gaps = split_gaps(at_depth(X, self.depth, self.schema))
+        X, gaps = split_gaps(self.schema.widen(at_depth(X, self.depth, self.schema)))
         V = self.schema.expand(X, apply_curves(self.curves, self.group_of, X))
         V.data[gaps] = np.nan
         for step in self.steps:

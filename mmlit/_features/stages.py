@@ -109,9 +109,9 @@ class FeatureMap:
         self.depth = depth
         self.dtype = dtype
         self.sample = some_rows(X, 2**20)  # to keep all would add half to the fit's memory
-        X, self.gaps = split_gaps(select_entries(X, schema.varies[X.indices]))
+        X, self.gaps = split_gaps(schema.widen(select_entries(X, schema.varies[X.indices])))
         self.where = family.locate(X, dtype)
-        self.indicators = schema.indicators(X)
+        self.indicators = schema.indicators(X)[0]
         self.whole = schema.expand(X, self.where)  # only its structure is used
         self.unit = 1.0 if family.size else float(np.abs(self.where).max(initial=0)) or 1.0
         self.compact, self.used = drop_empty_columns(self.whole)

@@ -73,7 +73,7 @@ def private_landmarks(
     """At most `most` landmarks made from the `pool` of the mapped rows `Z`, none of which is a row of `Z`."""
     P = Z[pool]
     cells = cells_of(gram(P, P, team), holders[pool])
-    L = stand_ins(P, cells, kernel.features.schema.column_of[kernel.columns], rng)[:most]
+    L = stand_ins(P, cells, kernel.features.schema.part_of[kernel.columns], rng)[:most]
     step = kernel.heights.sum(axis=1) / LEVELS + 1e-30
     taken = row_keys(on_grid(Z, step))
     is_taken = np.isin(row_keys(on_grid(L, step)), taken)

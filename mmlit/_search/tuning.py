@@ -200,7 +200,7 @@ def set_up(options: SearchOptions, datasets: Sequence[TaskData], team: Team) -> 
     tasks = []
     for X, schema, (training, target, folds, _) in zip(Xs, schemas, datasets, strict=True):
         fixed = options.fixed if schema.measured.any() else {"idf": 0.0} | options.fixed | {"row_norm": 0.0}
-        seen = select_entries(X, schema.varies[X.indices])
+        seen = schema.widen(select_entries(X, schema.varies[X.indices]))
         priors = priors_of(tallness(schema.expand(seen, np.empty(seen.nnz))), fixed, folds.observation)
         feature_map = FeatureMap(X, folds.weight, family, schema, priors, depth)
         tasks.append(TaskLoss(feature_map, target, training.labels[folds.rows], folds, Precision()))
