@@ -44,7 +44,7 @@ X, Y = flats()
 
 @pytest.fixture(scope="module", params=["linear", "learn"])
 def model(request):
-    return svr(kernel=request.param).fit(X[:400], Y[:400])
+    return svr(kernel=request.param, target_curve="identity").fit(X[:400], Y[:400])
 
 
 def test_a_raw_frame_does_as_well_as_encoding_by_hand(model):
@@ -88,7 +88,7 @@ def test_polars_gives_the_same_model():
 def test_an_unseen_level_lies_among_the_known_and_a_whole_column_of_them_is_named(model):
     known = [model.predict(X[:1].assign(town=town))[0] for town in ("a", None)]
     assert known[1] < model.predict(X[:1].assign(town="new"))[0] < known[0]
-    with pytest.warns(UserWarning, match=r"\['town'\].*levels"):
+    with pytest.warns(UserWarning, match=r"unseen.*\['town'\]"):
         model.predict(X.assign(town=X.town.fillna("c") + "2"))
 
 
@@ -125,7 +125,7 @@ def test_a_quantity_or_a_column_with_a_role_is_no_id(name, params):
 
 def test_text_gives_the_model_of_its_values_and_its_parsers_are_saved(tmp_path):
     plain = pd.DataFrame(
-        {"rent": (30 * X.area).round(2), "sold": X.sold.dt.tz_localize(None), "town": X.town}
+        {"rent": (30 * X.area).round(2), "sold": X.sold.dt.tz_localize(None).dt.normalize(), "town": X.town}
     )
     text = plain.assign(rent=plain.rent.map("US${:,.2f}".format), sold=plain.sold.dt.strftime("%d/%m/%Y"))
     save(svr(kernel="linear").fit(text, Y), tmp_path / "model")
@@ -155,7 +155,7 @@ def test_a_date_gives_its_weekday_and_month_and_stays_one_column(kernel):
     assert_allclose(table.sum(axis=1), fitted.predict(frame[:60]), atol=1e-6)
     assert fitted.strongest_interactions().shape[0] == (kernel != "linear")
     assert fitted.strongest_features().feature.str.startswith("on").any()
-    moved = fitted.predict(frame.assign(x=1)) - fitted.predict(frame.assign(x=0))
+    moved = fitted.predict(frame.assign(x=0.95)) - fitted.predict(frame.assign(x=0.05))
     assert np.ptp(moved) < 1e-6 if kernel == "linear" else np.ptp(moved) > 1
     if kernel != "linear":  # a date's Shapley value is what it adds, on average, to the score of one x
         alone = fitted.explain(frame[1:8].assign(x=0.5), background=frame[::3].assign(x=0.5))

@@ -38,9 +38,9 @@ def distinct_cells(column: pd.Series) -> tuple[Array, pd.Series]:
 
 # %% ../../nbs/source/core/cells.ipynb #a66f5b58
 AMOUNT = (
-    r"^(?P<before>[-+(]?)(?P<prefix>[^\d(+-]*?)(?P<space> *)(?P<sign>[-+(]?)"
+    r"^(?P<before>[-+(]?)(?P<prefix>[^\d(+-]{0,20}?)(?P<space> *)(?P<sign>[-+(]?)"
     r"(?P<digits>(?:\d|(?<!\w)[.,]\d)(?:[\d.,']| \d)*(?:[eE][+-]?\d+)?)"
-    r" *(?P<suffix>(?:/?[^\W\d_]|[%‰°$¢-¥₠-₿])[^)]*?)?(?P<after>[-)]?)$"
+    r" *(?P<suffix>(?:/?[^\W\d_]|[%‰°$¢-¥₠-₿])[^)]{0,30}?)?(?P<after>[-)]?)$"
 )
 CURRENCY = (
     r"|[A-Z]{0,3}[$¢-¥฿₠-₿]|(?:Rs|Rp|RM|kr|Fr)\.?"
@@ -108,7 +108,7 @@ KINDS = dict.fromkeys(["datetime64", "datetime", "date"], "date")
 KINDS |= dict.fromkeys(["timedelta64", "timedelta"], "duration")
 KINDS |= dict.fromkeys(["period", "interval"], "text")
 KINDS |= dict.fromkeys(["decimal", "floating", "integer", "mixed-integer-float"], "number")
-CODE = re.compile(r"\n[+-]?(?:0\d[\d.]*|\d{16,}|\d+_[\d_]+)\n")
+CODE = re.compile(r"\n[+-]?(?:0\d+(?:\.\d*)?|\d{16,}|\d+_[\d_]+)\n")
 SAMPLE = 200  # distinct cells that tell what to try on all
 MOSTLY = 0.8  # of the distinct cells
 MOST_CODES = 30
@@ -236,7 +236,8 @@ def amount_parser(column: pd.Series, cells: pd.Series, decimal: str | None) -> P
     units = parts.unit[~is_zero | is_zero.all()].value_counts()
     fits = (is_zero | (parts.unit == units.index[0])).reindex(cells.index, fill_value=False)
     if not fits.all():
-        return text_parser(column, cells, units.iloc[:MOST_UNITS].sum() / len(cells), fits, "numbers")
+        rivals = units.iloc[1:MOST_UNITS].filter(regex=r"^\S*$")  # one word, unlike a street
+        return text_parser(column, cells, (units.iloc[0] + rivals.sum()) / len(cells), fits, "numbers")
     if decimal is None and readings.notna().all(axis=None) and parts.digits.str.contains(",").any():
         refuse(
             column,

@@ -175,7 +175,7 @@ class Schema:
             )
         numbers = np.zeros(frame.shape, order="F")
         is_plain = hold_numbers(frame) & (self.roles < CATEGORY)
-        numbers[:, is_plain] = frame.iloc[:, is_plain].to_numpy(float, na_value=np.nan)
+        numbers[:, is_plain] = frame.iloc[:, is_plain].astype(float).to_numpy()
         for d in np.setdiff1d(np.flatnonzero(~is_plain), self.ids).tolist():
             numbers[:, d] = self.numbers(d, frame.iloc[:, d])
         numbers[:, self.ids] = 0

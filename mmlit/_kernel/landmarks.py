@@ -73,10 +73,15 @@ def private_landmarks(
     """At most `most` landmarks made from the `pool` of the mapped rows `Z`, none of which is a row of `Z`."""
     P = Z[pool]
     cells = cells_of(gram(P, P, team), holders[pool])
-    L = stand_ins(P, cells, kernel.features.schema.part_of[kernel.columns], rng)[:most]
+    player = kernel.features.schema.part_of[kernel.columns]
+    L = stand_ins(P, cells, player, rng)[:most]
     step = kernel.heights.sum(axis=1) / LEVELS + 1e-30
     taken = row_keys(on_grid(Z, step))
     is_taken = np.isin(row_keys(on_grid(L, step)), taken)
-    L = on_grid(L + sp.diags_array(is_taken / 2) @ (L[np.arange(L.shape[0]) % max(1, len(cells))] - L), step)
+    means = L[np.arange(L.shape[0]) % max(1, len(cells))]
+    means = (
+        means - (means - means * (L != 0)) * (np.bincount(player) > 1)[player]
+    )  # no row gets a second level
+    L = on_grid(L + sp.diags_array(is_taken / 2) @ (means - L), step)
     L = L[~np.isin(row_keys(L), taken)]
     return map_values(lambda z: (z * step[L.indices]).astype(np.float32), L)

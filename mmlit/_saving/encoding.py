@@ -18,6 +18,7 @@ import scipy.sparse as sp
 from sklearn import config_context, model_selection
 from sklearn.base import BaseEstimator
 
+from .._core.cells import Parser
 from .._core.schema import Schema
 from .._estimators.convex import ConvexMappingSVC, KernelMixtureSVC
 from .._estimators.greedy import GreedyMappingSVC
@@ -42,7 +43,7 @@ from .._search.tuning import Settings
 _ESTIMATORS = GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC, MonotoneSVC, MonotoneSVR, MultiTaskSVC
 MODELS: dict[str, Any] = {cls.__name__: cls for cls in _ESTIMATORS}
 _PARTS = [
-    *(MonotoneModel, MixtureModel, Settings, Schema, Usual),
+    *(MonotoneModel, MixtureModel, Settings, Schema, Parser, Usual),
     *(
         Ramps,
         Powers,
