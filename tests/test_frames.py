@@ -174,6 +174,16 @@ def test_an_empty_column_may_hold_text_later():
     assert_allclose(fitted.predict(frame.assign(remark="late")), fitted.predict(frame))
 
 
+def test_an_anndata_may_repeat_a_name():
+    anndata = pytest.importorskip("anndata")
+    with pytest.warns(UserWarning, match="not unique"):
+        data = anndata.AnnData(np.c_[X.area, Y, Y**2], var=pd.DataFrame(index=list("aab")))
+    fitted = svr(kernel="linear").fit(data, Y)
+    assert fitted.score(data, Y) > 0.9
+    with pytest.raises(ValueError, match="same order"):
+        fitted.predict(pd.DataFrame(data.X, columns=list("aba")).astype(float))
+
+
 def test_evaluate_decides_on_all_rows():
     rare = X[:200].assign(note=[None] * 199 + ["see file"], on=["01/02/2020"] * 199 + ["01/13/2020"])
     assert evaluate(svr(kernel="linear"), rare, Y[:200], cv=2, baselines=False).scores.value.notna().all()

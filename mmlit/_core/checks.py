@@ -75,6 +75,15 @@ def text_error(X: Matrix) -> ValueError | None:
 
 def check_columns(estimator: Any, X: Matrix, reset: bool) -> None:
     """Record the columns of `X` on `estimator` if `reset`, and else compare them."""
+    if isinstance(X, pd.DataFrame) and X.columns.has_duplicates:  # as genes do, which scikit-learn refuses
+        names = X.columns.astype(str).to_numpy(object)
+        if reset:
+            estimator.n_features_in_ = len(names)
+            estimator.feature_names_in_ = names
+        before = getattr(estimator, "feature_names_in_", names)
+        if len(names) != estimator.n_features_in_ or (names != before).any():
+            raise ValueError("X must have the columns of training, in the same order.")
+        return
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     if isinstance(X, pd.DataFrame) and not hasattr(
         estimator, "feature_names_in_"

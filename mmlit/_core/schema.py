@@ -280,6 +280,8 @@ class Schema:
             shown = np.union1d(np.flatnonzero(self.roles), [*self.parsers, *self.ids]).astype(int)
         names = [f"x{d}" if self.names is None else str(self.names[d]) for d in shown]
         width = max(map(len, names), default=0)
-        lines = [f"{name:{width}}  {self.described(d)}" for name, d in zip(names, shown, strict=True)]
+        lines = [
+            f"{name:{width}}  {self.described(d)}" for name, d in zip(names, shown.tolist(), strict=True)
+        ]
         rest = len(self.roles) - len(shown)
         return "\n".join(lines + [f"{rest:,} columns of plain numbers"] * (rest > 0))

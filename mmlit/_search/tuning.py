@@ -165,7 +165,9 @@ def has_depth(X: sp.csr_array, schema: Schema) -> bool:
     """Whether the measurements `X` are amounts, which may be divided by their total."""
     values = X.data[~np.isnan(X.data)]
     is_directed = schema.directions is not None and schema.directions[schema.measured].any()
-    return bool(len(values) and 0 < values.min() < values.max() and not is_directed)
+    return bool(
+        len(values) and 0 < values.min() < values.max() and not is_directed and schema.measured.sum() > 1
+    )
 
 
 def set_up(options: SearchOptions, datasets: Sequence[TaskData], team: Team) -> Objective:
