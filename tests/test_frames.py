@@ -180,8 +180,9 @@ def test_an_anndata_may_repeat_a_name():
         data = anndata.AnnData(np.c_[X.area, Y, Y**2], var=pd.DataFrame(index=list("aab")))
     fitted = svr(kernel="linear").fit(data, Y)
     assert fitted.score(data, Y) > 0.9
+    data.var.index = list("aba")
     with pytest.raises(ValueError, match="same order"):
-        fitted.predict(pd.DataFrame(data.X, columns=list("aba")).astype(float))
+        fitted.predict(data)
 
 
 def test_evaluate_decides_on_all_rows():

@@ -74,7 +74,7 @@ def test_numbered_columns_in_another_order_are_noticed():
     frame = pd.DataFrame(X, columns=range(400, 460, 10))
     model = MonotoneSVR(random_state=0).fit(frame, y)
     assert_array_equal(model.predict(frame), model.predict(X))
-    with pytest.warns(UserWarning, match="labelled 450, but in training it was 400"):
+    with pytest.raises(ValueError, match="labelled 450, but in training it was 400"):
         model.predict(frame.iloc[:, ::-1])
 
 
