@@ -101,6 +101,15 @@ def test_the_depth_of_proportions_is_no_drift():
     assert_array_equal(model.predict(sp.csr_array(proportions)), model.predict(proportions / 1000))
 
 
+def test_a_column_that_one_person_fills_is_neither_used_nor_stored():
+    X, y = plane(100)
+    X[:, 5] = np.where(np.arange(100), np.nan, 98765.43)
+    other = np.where(X == 98765.43, 12345.67, X)
+    first, second = (MonotoneSVR(kernel="linear", random_state=0).fit(own, y).model_ for own in (X, other))
+    assert first.features.steps[0].values[5] == first.feature_sd[5] == first.usual.high[5] == 0
+    assert_array_equal(first.curves[5].knots, second.curves[5].knots)
+
+
 # Drift
 
 

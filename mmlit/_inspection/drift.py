@@ -44,7 +44,7 @@ class Usual:
 
     @classmethod
     def of(cls, X: sp.csr_array, schema: Schema, effects: Array, depth: Depth = None) -> Self:
-        present = select_entries(X, ~np.isnan(X.data))
+        present = select_entries(X, ~np.isnan(X.data) & schema.varies[X.indices])
         count = np.bincount(present.indices, minlength=X.shape[1])
         low, high = np.full((2, X.shape[1]), [[np.inf], [-np.inf]])
         np.minimum.at(low, present.indices, present.data)

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['LEAST_ZEROS', 'SUSPICIOUS', 'LEAST_CORRELATION', 'CLEAR_GAIN', 'SearchOptions', 'TaskData', 'Settings', 'Tuned',
-           'curve_groups', 'curve_family', 'common_depth', 'has_depth', 'set_up', 'conclude', 'total_matters', 'tune']
+           'curve_groups', 'curve_family', 'common_depth', 'without_rare_columns', 'has_depth', 'set_up', 'conclude',
+           'total_matters', 'tune']
 
 # %% ../../nbs/3_monotone/15_tuning.ipynb #c48a3fb1
 from collections.abc import Callable, Sequence
@@ -15,8 +16,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.stats import rankdata
 
-from .._core.frames import CATEGORY, MEASUREMENT
-from .._core.rows import Array, map_values, select_entries, some_rows
+from .._core.frames import CATEGORY, MEASUREMENT, least_holders
+from .._core.rows import Array, map_values, select_entries, some_rows, split_gaps
 from .._core.schema import Schema
 from .._core.team import ALONE, Team
 from .._core.training import TrainingSet
@@ -114,15 +115,15 @@ def curve_family(
     options: SearchOptions,
     group_of: Array | None,
     Xs: Sequence[sp.csr_array],
-    datasets: Sequence[TaskData],
+    schemas: Sequence[Schema],
+    weights: Sequence[Array],
     common: bool,
 ) -> tuple[CurveFamily | GivenCurves, CurveFamily | None]:
     """The curves to search among, for each task's rows `Xs`; and unless the first is `common`, one for all values."""
     if options.curves is not None:
         return GivenCurves(options.curves(1 if group_of is None else group_of.max() + 1), group_of), None
-    weights = [data.folds.weight for data in datasets]
     exponent = float(np.interp(np.mean([tallness(X) for X in Xs]), [0, 1], CURVE_EXPONENT))
-    usable = [own.varies & (own.roles != CATEGORY) for own in (data.training.schema for data in datasets)]
+    usable = [own.varies & (own.roles != CATEGORY) for own in schemas]
     pooled = None
     if group_of is None or not common:
         values = [X if own.all() else X[:, own] for X, own in zip(Xs, usable, strict=True)]
@@ -161,6 +162,16 @@ def common_depth(
     return float(f"{np.median(depths[depths > 0]):.2g}") if depths.any() else 1.0
 
 
+def without_rare_columns(schema: Schema, X: sp.csr_array, holders: Array) -> Schema:
+    """A column of its own that only a few units fill would give their values away, so it is not used."""
+    rare = np.zeros(X.shape[1], bool)
+    own = np.flatnonzero(~schema.measured & (schema.roles != CATEGORY))
+    filled = abs(split_gaps(X[:, own])[0])
+    by_unit = sp.csr_array((np.ones(len(holders)), (holders, np.arange(len(holders))))) @ filled
+    rare[own] = (by_unit > 0).sum(axis=0) < least_holders(len(np.unique(holders)) // 2)
+    return replace(schema, varies=schema.varies & ~rare)
+
+
 def has_depth(X: sp.csr_array, schema: Schema) -> bool:
     """Whether the measurements `X` are amounts, which may be divided by their total."""
     values = X.data[~np.isnan(X.data)]
@@ -186,6 +197,7 @@ def set_up(options: SearchOptions, datasets: Sequence[TaskData], team: Team) -> 
             schemas = [replace(own, alone=alone) for own in schemas]
         if options.curves is None and isinstance(options.knots, int):
             shares_curve = shares_curve & ~alone
+    schemas = list(map(without_rare_columns, schemas, Xs, (data.folds.holders for data in datasets)))
     measured = [select_entries(X, own.measured[X.indices]) for X, own in zip(Xs, schemas, strict=True)]
     normalize = options.normalize
     if normalize == "auto":
@@ -197,7 +209,12 @@ def set_up(options: SearchOptions, datasets: Sequence[TaskData], team: Team) -> 
         Xs = [at_depth(X, depth, own) for X, own in zip(Xs, schemas, strict=True)]
     common = options.group_of is None and shares_curve.any()
     family, pooled = curve_family(
-        options, curve_groups(options.group_of, shares_curve, schemas[0]), Xs, datasets, common
+        options,
+        curve_groups(options.group_of, shares_curve, schemas[0]),
+        Xs,
+        schemas,
+        [data.folds.weight for data in datasets],
+        common,
     )
     tasks = []
     for X, schema, (training, target, folds, _) in zip(Xs, schemas, datasets, strict=True):
