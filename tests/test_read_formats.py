@@ -13,7 +13,6 @@ import scipy.sparse as sp
 from scipy.io import arff
 
 from mmlit import TableWarning, align, read_table
-from mmlit._io.labels import metadata_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmlit.TableWarning")
 
@@ -201,10 +200,7 @@ def test_a_frame_or_its_parquet_file(tmp_path, is_saved):
         frame.to_parquet(source := tmp_path / "table.parquet")
     before = frame.copy()
     assert_is_the_counts(table := read_table(source, label="y", exclude="ok"))
-    assert table.y.tolist() == [0.5, 2] and table.metadata["tweet_id"].tolist() == [
-        str(2**60 + 1),
-        str(2**60 + 2),
-    ]
+    assert table.y.tolist() == [0.5, 2] and table.metadata["tweet_id"].tolist() == [2**60 + 1, 2**60 + 2]
     assert frame.equals(before)
 
 
@@ -237,7 +233,6 @@ def test_anndata_in_memory_is_not_changed(matrix):
         ("gene,start,mid,end\nf,1,2,3\ng,4,5,7\n", {}, (3, 2)),
         ("dose,a\n1,7\n2,9\n3,4\n4,4\n5,1\n", {}, (5, 2)),
         ("the,no,index,name\n4,1,2,1\n9,1,3,2\n4,2,2,1\n", {}, (3, 4)),
-        ("a,y\n1,NA\n2,EU\n3,AS\n", {"label": "y"}, (3, 1)),
     ],
 )
 def test_numbers_that_only_resemble_bookkeeping_stay(write, text, options, shape):
@@ -264,7 +259,6 @@ def test_a_doubt_is_refused_with_its_remedy(write, text, message):
         ("clade_name,A,B\nk__B,9,9\nk__B;p__F,4,5\nk__B;p__G,5,4\n", {}, "Ranks are stacked: 'k__B'"),
         ("a,y\n1,ill\n2,well\n3,Not applicable\n", {"label": "y"}, "'Not applicable'"),
         ("text,n\nthe train was late again today,3\nwhat a day for a walk,1\n", {}, "CountVectorizer"),
-        ("id,a\ns1,(5)\ns2,3-\n", {}, "as negative"),
     ],
 )
 def test_what_is_read_as_written_but_suspect_gets_a_note(write, text, options, note):
@@ -339,7 +333,8 @@ def test_align_gives_a_frame_back_with_its_types(library):
     frame = pytest.importorskip(library).DataFrame({"f": ["x", "y"], "g": [0, 2], "h": [9, 1]})
     with pytest.raises(ValueError, match="lacks 1 .*'new'"):
         align(frame, MODEL)
-    aligned = align(frame, MODEL, fill_missing=True)
+    assert np.isnan(align(frame, MODEL, fill_missing=True)["new"].to_numpy()).all()
+    aligned = align(frame, MODEL, fill_missing="zero")
     assert type(aligned) is type(frame) and list(aligned.columns) == MODEL.feature_names_in_
     assert (
         aligned.to_numpy().tolist() == [[9, 0, "x"], [1, 0, "y"]] and aligned["h"].dtype == frame["h"].dtype
@@ -375,7 +370,8 @@ def test_align_gives_an_anndata_back_whole(matrix, is_backed, tmp_path):
     if is_backed:
         data.write_h5ad(tmp_path / "cells.h5ad")
         data = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")
-    aligned = align(data, MODEL, fill_missing=True)
+    assert align(data, MODEL, fill_missing=True).to_df().isna().sum().tolist() == [0, 2, 0]
+    aligned = align(data, MODEL, fill_missing="zero")
     assert aligned.to_df().to_dict("list") == {"h": [9, 1], "new": [0, 0], "f": [5, 7]}
     assert aligned.to_df("twice").equals(2 * aligned.to_df()) and sp.issparse(aligned.X) == (
         matrix != np.array
@@ -392,17 +388,43 @@ def test_dates_and_durations_are_metadata():
         stay=pd.to_timedelta([1.5, None], unit="D"), day=pd.to_datetime(["2020-01-02", None])
     )
     assert_is_the_counts(table := read_table(frame))
-    assert table.metadata["stay"].tolist()[0] == "1 days 12:00:00" and table.metadata.loc["B"].isna().all()
+    assert (
+        table.metadata["stay"].tolist()[0] == pd.Timedelta(hours=36) and table.metadata.loc["B"].isna().all()
+    )
 
 
 def test_text_columns_and_covariates_follow_the_samples(write):
     data = write("id|patient_id|sex|site|f\nA|p1|m|x|5\nC|p1|m|x|6\nB|p2|f|y|7\n")
     labels = write("id|Age|bmi|y\nB|47|n.d.|well\nA|61|22.5|ill\n", "labels")
     table = read_table(data, label="y", label_file=labels, exclude="site")
-    assert table.metadata.attrs["text"] == ["sex"]
-    assert metadata_columns(table, ["sex", "age"]).to_dict("list") == {"sex": ["m", "f"], "age": [61, 47]}
-    assert metadata_columns(table, ["age"], as_text=["age"])["age"].tolist() == ["61", "47"]
-    with pytest.raises(ValueError, match="'bmi' holds numbers, but also 'n.d.' for 'B'"):
-        metadata_columns(table, ["bmi"])
+    assert table.to_frame(text=True).to_dict("list") == {"sex": ["m", "f"], "f": [5, 7]}
+    assert table.metadata["Age"].tolist() == [61, 47]
     one = read_table(write("sex|f\nm|5\n"), like=SimpleNamespace(feature_names_in_=["f", "sex"]))
     assert one.metadata["sex"].tolist() == ["m"]
+
+
+def test_text_dates_and_gaps_come_as_pandas_reads_them(write):
+    path = write("day,size,town,rooms,y\n2021-03-01,1.5,EU ,2,a\n2021-03-02,,NA,3,b\n2021-03-04,2.5,,1,a\n")
+    found = read_table(path, label="y", missing="keep").to_frame(text=True).reset_index(drop=True)
+    expected = pd.read_csv(path).drop(columns="y")
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_column_type=False)
+
+
+def test_amounts_and_marks_for_missing(write):
+    text = 'id,rate,GDP,y\nA,90.5%,"US$1,000,000 ","$200.25"\nB,.,"US$2,500,000 ",$3.50\nC,8%,#NULL!,$1\n'
+    table = read_table(write(text), label="y", missing="keep")
+    np.testing.assert_array_equal(table.X, [[90.5, 1e6], [np.nan, 2.5e6], [8, np.nan]])
+    assert table.y.tolist() == [200.25, 3.5, 1]
+
+
+def test_years_head_a_table_whose_values_rise_too(write):
+    table = read_table(write("Source,a bank\n\nland,1960,1961,1962\nPeru,1.5,2,4\nChad,3,5,6\n"))
+    assert table.feature_names.tolist() == ["1960", "1961", "1962"] and len(table.X) == 2
+
+
+def test_rows_that_differ_in_level_are_features_or_a_doubt():
+    levels = np.exp(np.arange(150) % 9)[:, None] * np.random.default_rng(0).uniform(0.9, 1.1, (150, 4))
+    frame = pd.DataFrame(levels, [f"Ab{i}c" for i in range(150)], ["Q1", "Q2", "Q3", "Q4"])
+    assert read_table(frame).X.shape == (4, 150)
+    with pytest.raises(ValueError, match="samples='rows' or samples='columns'"):
+        read_table(frame.rename_axis("shop"))

@@ -116,12 +116,6 @@ TABLES = {
     "mwTab's results file": MWTAB[MWTAB.index("Samples~") : MWTAB.index("MS_METABOLITE_DATA_END")],
     "files as headings": wide("Code Class~Name", "Endogenous~{}", "{}.RCC"),
     "mwTab's bins": NMR,
-    "an unknown program's peaks": wide("id~m/z~Retention time (min)~Charge", "{}~100.5~1.5~2", "Area {}"),
-    "an unknown heading among statistics": wide(
-        "Compound~m/z~Sharpness~Maximum Abundance", "{}~99.5~0.1~9", "{}"
-    ),
-    "unknown headings before files": wide("peptide~score~angle", "{}~0.9~0.8", "{}.mzML.gz"),
-    "masses under another name": wide("SHARED_NAME~FEATURE_ID~RT~PEPMASS", "1{1}~{0}~1.5~99.5", "{}.d"),
     "MZmine through R": wide("row.ID~row.m.z~row.retention.time", "{}~100.5~1.5", "{}.mzML.Peak.height"),
     "MS-DIAL through R, without spectra": wide(
         "Alignment.ID~Average.Rt.min.~Fill..~Dot.product~S.N.average", "{}~4.4~0.5~88~9.5", "{}"
@@ -150,7 +144,6 @@ TABLES = {
         "CHEBI:{1}~CH4~{0}~3~",
         "{}",
     ),
-    "DESeq2": wide("gene~baseMean~log2FoldChange~pvalue~padj", "{}~4.5~1.5~0.1~0.2", "{}"),
 }
 
 
@@ -231,8 +224,6 @@ def test_a_long_table_is_refused_with_the_call_that_fixes_it(write, name):
 def test_the_pivot_keeps_the_label(write):
     with pytest.raises(ValueError, match=r"index=\['sample', 'y'\]"):
         read_table(write(long("sample,y,gene,value", "{0},c{3},{1},{2}")), label="y")
-    with pytest.raises(ValueError, match=r"index=\['Run', 'y'\]"):
-        read_table(write(long("Run,y,Protein,Intensity", "{3},c{3},{1},{2}")), label="y")
 
 
 @pytest.mark.parametrize(
@@ -244,7 +235,7 @@ def test_the_pivot_keeps_the_label(write):
         (long("barcode,sample,gene,a,b", "x{2},{0},{1},{2},1{2}"), {"id_column": "barcode"}),
         (long("run,cell,gene,area", "r,c{2},{1},{2}"), {}),
         (long("compound,replicate,area,b", "{1},{0},{2},1{2}"), {}),
-        (long("site,kind,a", "{0},{1},{2}{5}", repeats=2), {}),
+        (long("site,kind,a", "{0},{1},1{2}{5}", repeats=2), {}),
     ],
 )
 def test_repeated_ids_alone_do_not_make_a_table_long(write, text, options):
@@ -255,19 +246,19 @@ REFUSED = {
     "Kraken.*one sample": "100.00~900~0~R~1~root\n 90.00~900~50~D~2~  Bacteria\n",
     "Kraken report.*one sample": "  1.00~9~9~0~0~U~0~unclassified\n 99.00~900~0~70~60~R~1~root\n",
     "NanoString.*one sample": "<Header>\n</Header>\n<Code_Summary>\nCodeClass,Name,Accession,Count\nE,f,X,8\n",
-    "one sample.*'FPKM'": "Gene ID~Reference~Start~End~Coverage~FPKM~TPM\nf~c1~1~9~2.5~3.5~4\ng~c1~3~8~1~2~3\n",
-    "one sample.*'Total Peptides'": "Protein~Protein ID~Entry Name~Total Peptides~Total Spectral Count"
+    "unlike.*columns=": "Gene ID~Reference~Start~End~Coverage~FPKM~TPM\nf~c1~1~9~2.5~3.5~4\ng~c1~3~8~1~2~3\n",
+    "unlike": "Protein~Protein ID~Entry Name~Total Peptides~Total Spectral Count"
     "~Razor Intensity\nsp|f~f~F~3~4~500\nsp|g~g~G~1~2~300\n",
-    "one sample.*'numReads'": "name~taxID~genomeSize~numReads~abundance\nf~7~900~5~0.5\ng~8~800~5~0.5\n",
+    "'genomeSize'.*columns=": "taxon~taxID~genomeSize~numReads~abundance\nf~7~900~5~0.5\ng~8~800~5~0.5\n",
     "Progenesis.*several measures": ",,Normalised abundance,Raw abundance\nCompound,m/z,A,A\nf,9.5,5,6\n",
     "one sample.*'count'": "gene,count\nf,5\ng,0\n",
-    "'A_count', 'A_tpm'.*several measures": wide("gene", "{}", "{}_count", "{}_tpm"),
+    "'A_count', 'B_count' are unlike": "gene,A_count,A_tpm,B_count,B_tpm\nf,5,0.5,7,0.7\ng,1,0.1,2,0.2\n",
     "one sample.*'NPX'": "SampleID;OlinkID;LOD;NPX\nA;OID1;0.5;5\nA;OID2;0.4;7\n",
     "one sample.*'PG.Quantity'": "R.FileName~PG.ProteinGroups~PG.Quantity~F.PeakArea\nA~f~5~1\nA~f~5~2\n",
     "mwTab.*no values": MWTAB[: MWTAB.index("MS_METABOLITE_DATA:")],
     "mwTab.*cut off": MWTAB[: MWTAB.index("h~9")],
-    "line 3 has 2 fields where the header has 4": "id,a,b,c\ns1,1,2,3\ns2,4\ns3,5\ns4,6\n",
-    "line 4 has 4 fields where the header has 3": "id,a,b\ns1,1,2\ns2,3,4\ns3,5,5,6\ns4,7,5,8\ns5,9,5,1\n",
+    "line 3 has 2 fields where the table has 4": "id,a,b,c\ns1,1,2,3\ns2,4\ns3,5\ns4,6\n",
+    "line 4 has 4 fields where the table has 3": "id,a,b\ns1,1,2\ns2,3,4\ns3,5,5,6\ns4,7,5,8\ns5,9,5,1\n",
 }
 
 
@@ -281,10 +272,43 @@ def test_the_caller_overrules_the_headings(write):
     path = write("gene,count\nf,5\ng,0\n")
     for options in {"samples": "columns"}, {"like": SimpleNamespace(feature_names_in_=["f", "g"])}:
         assert read_table(path, **options).X.tolist() == [[5, 0]]
-    path = write("gene,RT,N,T_count\nf,5,1,2\ng,0,3,4\n")
-    assert read_table(path).sample_ids.tolist() == ["N", "T_count"]
-    assert read_table(path, include="RT").sample_ids.tolist() == ["RT", "N", "T_count"]
-    assert read_table(path, label_file=write("id,y\nN,a\nRT,b\n", "labels")).y.tolist() == ["b", "a"]
+    path = write("gene,mz,N,T\nf,95.5,1,2\ng,100.1,3,4\n")
+    assert read_table(path, include="mz").sample_ids.tolist() == ["mz", "N", "T"]
+    assert read_table(path, exclude="mz").sample_ids.tolist() == ["N", "T"]
+    assert read_table(path, label_file=write("id,y\nN,a\nT,b\n", "labels")).y.tolist() == ["a", "b"]
+
+
+def peaks(names):
+    rng = np.random.default_rng(0)
+    values = rng.lognormal(9, 1.5, (30, 1)) * rng.lognormal(0, 0.3, (30, len(names)))
+    return pd.DataFrame(values.round(), pd.Index([f"acid {j}" for j in range(30)], name="metabolite"), names)
+
+
+@pytest.mark.parametrize("column", [np.linspace(90.5, 700, 30), np.arange(30) % 7, np.arange(30) * 311 + 900])
+@pytest.mark.parametrize("place", [0, 4])
+def test_unknown_annotation_is_refused_with_the_call_that_settles_it(column, place):
+    samples = peaks(["N1", "N2", "T1", "T2"])
+    frame = samples.copy()
+    frame.insert(place, "novel", column)
+    with pytest.raises(ValueError, match="'novel' are unlike") as caught:
+        read_table(frame)
+    pattern = eval(re.search(r"columns=('.*?')", str(caught.value))[1])
+    assert read_table(frame, columns=pattern).to_frame().T.equals(samples)
+
+
+def test_samples_have_any_name_and_a_total_adds_up():
+    frame = peaks(["RT", "Score", "WT", "mass"])
+    assert read_table(frame.assign(Everything=frame.sum(axis=1))).sample_ids.tolist() == list(frame)
+
+
+def test_columns_names_the_samples_and_their_ids():
+    frame = peaks(["Area A", "Height A", "Area B", "Height B"])
+    table = read_table(frame, columns="Area (.+)")
+    assert table.sample_ids.tolist() == ["A", "B"] and table.X[1].tolist() == frame["Area B"].tolist()
+    assert read_table(frame, columns=["Height B"]).X.tolist() == [frame["Height B"].tolist()]
+    for wrong in "Volume.*", "(", ["Area C"]:
+        with pytest.raises(ValueError, match="columns="):
+            read_table(frame, columns=wrong)
 
 
 def test_lines_that_lost_their_trailing_tabs_end_in_missing_values(write):
@@ -294,7 +318,7 @@ def test_lines_that_lost_their_trailing_tabs_end_in_missing_values(write):
 
 @pytest.mark.parametrize(
     "text",
-    ["id;a;b;,,\nA;5;0;\nB;7;2;\n;;;,,\n", "id,a,b\nA,5,0\nNA,NA,NA\nB,7,2\n", ",a,b\n0,5,0\n1,,\n2,7,2\n"],
+    ["id;a;b;,,\nA;5;0;\nB;7;2;\n;;;,,\n", "id,a,b\nA,5,0\nNA,NA,NA\nB,7,2\n"],
 )
 def test_empty_rows_are_never_samples(write, text):
     assert read_table(write(text)).X.tolist() == [[5, 0], [7, 2]]

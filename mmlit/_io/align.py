@@ -53,7 +53,7 @@ def _check_versions(absent: list[str], names: list[str]) -> None:
         )
 
 
-def _find_columns(table: Table, wanted: list[str], fill_missing: bool) -> tuple[np.ndarray, str, str]:
+def _find_columns(table: Table, wanted: list[str], fill: float | None) -> tuple[np.ndarray, str, str]:
     "Each wanted feature's column or -1; the overlap in words; and what was changed or assumed."
     names = table.feature_names.tolist()
     if table.feature_metadata.attrs.get("numbered"):
@@ -71,15 +71,15 @@ def _find_columns(table: Table, wanted: list[str], fill_missing: bool) -> tuple[
         _check_versions(absent, names)
     if not n_found:
         raise ValueError(f"no feature is shared: the model has {some(wanted, 3)}; the table {some(names, 3)}")
-    if absent and not fill_missing and table.format != "svmlight":
+    if absent and fill is None:
         raise ValueError(
             f"the table lacks {len(absent):,} of the model's {len(wanted):,} features: {some(absent)}; "
-            "if they are truly zero, set fill_missing=True"
+            "if they were not measured, set fill_missing=True, or if they are truly zero, fill_missing='zero'"
         )
     pairs = {names[j]: name for name, j in zip(wanted, source, strict=True) if j >= 0}
     repeated = table.feature_metadata.attrs.get("repeated", ())
     changes = {
-        "Filled with zero": absent,
+        f"Filled with {'zero' if fill == 0 else 'NaN'}": absent,
         "Dropped": [name for name in names if name not in pairs],
         "Matched despite spelling": [f"{a} = {b}" for a, b in pairs.items() if a != b],
         "Paired by order of appearance, as the name repeats": [name for name in repeated if name in pairs],
@@ -89,24 +89,22 @@ def _find_columns(table: Table, wanted: list[str], fill_missing: bool) -> tuple[
     return source, found, "".join(f" {verb}, {len(x):,}: {some(x, 3)}." for verb, x in changes.items() if x)
 
 # %% ../../nbs/source/reader/14_align.ipynb #ed361691
-def _take_columns(X: Any, source: np.ndarray) -> Any:
-    "Column `source[j]` of X as column j, or zeros where that is -1."
-    found = np.flatnonzero(source >= 0)
+def _take_columns(X: Any, source: np.ndarray, fill: float) -> Any:
+    "Column `source[j]` of X as column j, or `fill` where that is -1."
+    dtype = np.result_type(X.dtype, np.float32) if fill and source.min() < 0 else X.dtype
+    filler = np.full((X.shape[0], 1), fill if source.min() < 0 else 0, dtype)
     if sp.issparse(X):
-        part = sp.csr_matrix(X)[:, source[found]]
-        wide = sp.csr_matrix((part.data, found[part.indices], part.indptr), shape=(X.shape[0], len(source)))
-        return wide.sorted_indices()
+        check_size(X.shape[0] * int((source < 0).sum()) * bool(fill), "non-zero values")
+        return sp.hstack([sp.csr_matrix(X), sp.csr_matrix(filler)], format="csr")[:, source].sorted_indices()
     check_size(X.shape[0] * len(source), "cells")
-    values = np.zeros((X.shape[0], len(source)), X.dtype)
-    values[:, found] = np.asarray(X)[:, source[found]]
-    return values
+    return np.where(source < 0, filler, np.asarray(X)[:, source])
 
 
-def _take_anndata(data: Any, source: np.ndarray, var: pd.DataFrame) -> Any:
+def _take_anndata(data: Any, source: np.ndarray, fill: float, var: pd.DataFrame) -> Any:
     data = data.to_adata() if hasattr(data, "to_adata") else data.to_memory()  # .raw, or the whole
-    layers = {name: _take_columns(X, source) for name, X in data.layers.items() if name is not None}
+    layers = {name: _take_columns(X, source, fill) for name, X in data.layers.items() if name is not None}
     kept = deepcopy({"obsm": dict(data.obsm), "obsp": dict(data.obsp), "uns": dict(data.uns)})
-    X = None if data.X is None else _take_columns(data.X, source)
+    X = None if data.X is None else _take_columns(data.X, source, fill)
     return type(data)(X, data.obs.copy(), var, layers=layers, raw=data.raw, **kept)
 
 # %% ../../nbs/source/reader/14_align.ipynb #691d0c03
@@ -120,7 +118,7 @@ def _names_only(data: Any) -> Table:
     return make_table(None, features, frame([]), "frame")
 
 
-def align(table: Any, model: Any, *, fill_missing: bool = False) -> Any:
+def align(table: Any, model: Any, *, fill_missing: bool | str = False) -> Any:
     """A copy of `table`, of the same type, with the features of `model` in its order.
 
     The overlap is a `TableWarning` unless it is complete and certain, and is the last of a Table's `notes`.
@@ -133,8 +131,9 @@ def align(table: Any, model: Any, *, fill_missing: bool = False) -> Any:
         The new study, with the samples in its rows. Features that the model does not use are dropped.
     model : fitted estimator, Table, DataFrame or AnnData
         An estimator with `feature_names_in_`, or the table that it was fitted on.
-    fill_missing : bool
-        Whether a feature that the table lacks becomes zero. Otherwise it is an error.
+    fill_missing : {False, True, "zero"}
+        What a feature that the table lacks becomes: an error, NaN (it was not measured), or zero (it was
+        not seen, like a word or a taxon). An index that an svmlight file lacks is always zero.
     """
     study = table if isinstance(table, Table) else _names_only(table)
     if (wanted := expected_names(model)) is None:
@@ -142,20 +141,23 @@ def align(table: Any, model: Any, *, fill_missing: bool = False) -> Any:
             "the model has no feature names: fit it on table.to_frame(), or pass the table that it was "
             "fitted on, as in align(new, training_table)"
         )
-    source, found, assumed = _find_columns(study, wanted, fill_missing)
+    if fill_missing not in (False, True, "zero"):
+        raise ValueError(f"fill_missing={fill_missing!r} is not False, True or 'zero'")
+    fill = 0.0 if fill_missing == "zero" or study.format == "svmlight" else np.nan
+    source, found, assumed = _find_columns(study, wanted, fill if fill_missing or fill == 0 else None)
     report([found + assumed] if assumed else [])
     if isinstance(table, pd.DataFrame):
         numbered = table.set_axis(range(table.shape[1]), axis=1)
-        return numbered.reindex(columns=source, fill_value=0.0).set_axis(wanted, axis=1)
+        return numbered.reindex(columns=source, fill_value=fill).set_axis(wanted, axis=1)
     if hasattr(table, "columns"):  # polars
-        columns = [table[:, j] if j >= 0 else 0.0 for j in source.tolist()]
+        columns = [table[:, j] if j >= 0 else fill for j in source.tolist()]
         return table.select(**dict(zip(wanted, columns, strict=True)))
     order = np.array(wanted, dtype=object)
     features = study.feature_metadata.reset_index(drop=True).reindex(source).set_axis(order)
     features = features.assign(found=source >= 0)
     features.attrs = {}  # the names are now the model's
     if table is not study:
-        return _take_anndata(table, source, features)
-    X = with_names(_take_columns(table.X, source), order)
+        return _take_anndata(table, source, fill, features)
+    X = with_names(_take_columns(table.X, source, fill), order)
     notes = [*table.notes, found + assumed]
     return replace(table, X=X, feature_names=order, feature_metadata=features, notes=notes)

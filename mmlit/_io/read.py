@@ -17,43 +17,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from . import matrices
 from .align import expected_names
-from .header import cut_table
+from .delimited import read_delimited
 from .labels import id_candidates, join, set_labels
-from .layout import lay_out
-from .names import Hints, find, find_one, make_unique, repeats
-from .numbers import check_values
-from .rows import Rows, read_workbook, split_text
-from .sheet import Sheet, from_frame, parse_rows
-from .table import Table, make_table, report, with_names
+from .layout import Hints, Layout, finish
+from .names import KNOWN, make_unique, repeats
+from .programs import recognise
+from .screening import set_aside
+from .sheet import Sheet, from_frame
+from .table import Table, report, with_names
 from .text import as_path, blame, check_shape, check_size, optional, read_bytes, read_text, some
-from .tools import recognise
+from .workbook import read_workbook
 
 # %% ../../nbs/source/reader/13_read.ipynb #c8fe7f9f
-_STARTS = {
-    rb"PK\x03\x04": "zip",
-    rb"\x89HDF": "HDF5",
-    rb"PAR1": "parquet",
-    rb"(?i)(\xef\xbb\xbf)?%%MatrixMarket": "mtx",
-    rb'(?s)(\xef\xbb\xbf)?\s*\{\s*"(id|format|rows|columns|data|comment|matrix_\w+)"\s*:': "biom",
-    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook; save it as .xlsx or CSV",
-    rb"ARROW1": "a Feather file; give read_table the frame from pandas.read_feather",
-    rb"RD[XA]\d\n|X\n\x00": "an R data file; export it with write.csv or Matrix::writeMM",
-    rb"\x93NUMPY": "a NumPy file; open it with numpy.load and pass the array to fit",
-    rb"(?s).{257}ustar": "a tar archive; unpack it first",
-    rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML, not a table; did a download fail?",
-    rb'%PDF|[\s\[]*(\{\s*"|\[\s*\[)|[>@].*\r?\n[A-Za-z]{30}': "a PDF, JSON or sequence file, not a table",
-}
-_SHEET = {"samples", "id_column", "include", "decimal"}
+_SHEET = {"samples", "columns", "id_column", "include", "decimal"}
 _USES = dict(text={*_SHEET, "header", "separator"}, xlsx={*_SHEET, "header", "sheet"}, mtx={"samples"})
 _USES |= dict(parquet=_SHEET, frame=_SHEET, h5ad={"layer"}, h5={"layer"}, anndata={"layer"})
 
 
-def _unzip(path: Path, options: dict[str, Any], label: str | None, notes: list[str]) -> Rows | Table:
-    "The content of a workbook, or of a QIIME 2 artifact."
+def _unzip(path: Path, options: dict[str, Any], label: str | None, notes: list[str]) -> str | Table:
+    "The text of a worksheet, or the table of a QIIME 2 artifact."
     with zipfile.ZipFile(path) as archive:
         check_size(sum(part.file_size for part in archive.infolist()), "bytes")
         if found := [name for name in archive.namelist() if re.fullmatch(r"[^/]+/data/[^/]+\.biom", name)]:
@@ -65,22 +50,31 @@ def _unzip(path: Path, options: dict[str, Any], label: str | None, notes: list[s
 
 
 def _open(
-    source: Any, options: dict[str, Any], label: str | None, encoding: str | None, notes: list[str]
-) -> Rows | Sheet | Table:
+    source: Any,
+    options: dict[str, Any],
+    label: str | None,
+    encoding: str | None,
+    notes: list[str],
+    has_numbers: bool = True,
+) -> Sheet | Table:
     "The content of a source, as far as its format settles it."
     layer = options.get("layer")
-    decimal = options.get("decimal")
+    expected = [name for name in (label, options.get("id_column")) if name and not name.isdigit()]
     if isinstance(source, pd.DataFrame | pd.Series):
-        return from_frame(pd.DataFrame(source), "frame", decimal)
+        return from_frame(pd.DataFrame(source), "frame", options.get("decimal"))
     if not isinstance(source, Path):
         return matrices.from_anndata(source, layer, notes)
     path = matrices.find_matrix(source) if source.is_dir() else source
     start = read_bytes(path, whole=False)
-    kind = next((kind for pattern, kind in _STARTS.items() if re.match(pattern, start)), "text")
+    kind = next((kind for magic, kind in KNOWN["starts"].items() if re.match(magic.encode(), start)), "text")
     if kind == "mtx" or start and re.search(r"(?i)\.mtx(\.gz)?$", path.name):
         return matrices.read_market(path, options.get("samples"), notes)
     if kind == "zip":
-        return _unzip(path, options, label, notes)
+        if isinstance(found := _unzip(path, options, label, notes), Table):
+            return found
+        return replace(
+            read_delimited(found, options | {"separator": "\t"}, expected, notes, has_numbers), format="xlsx"
+        )
     if kind == "HDF5":
         with open(path, "rb") as file:
             is_packed = file.read(4) != start[:4]
@@ -88,7 +82,7 @@ def _open(
     if kind == "parquet":
         about = optional("pyarrow.parquet", "parquet").read_metadata(path)
         check_shape((about.num_rows, about.num_columns))
-        return from_frame(pd.read_parquet(path), kind, decimal)
+        return from_frame(pd.read_parquet(path), kind, options.get("decimal"))
     if kind not in ("text", "biom"):
         raise ValueError(f"this is {kind}")
     text = read_text(path, encoding, notes)
@@ -96,67 +90,41 @@ def _open(
         return matrices.read_biom(text)
     if re.search(r"(?i)\.(svmlight|libsvm|svm)(\.|$)", path.name) or matrices.is_svmlight(text):
         return matrices.read_svmlight(text)
-    return replace(split_text(text, options.get("separator")), decimal=decimal)
+    return read_delimited(text, options, expected, notes, has_numbers)
 
-# %% ../../nbs/source/reader/13_read.ipynb #42c28e88
+# %% ../../nbs/source/reader/13_read.ipynb #7a5c0cee
 def _label_sheet(source: Any, label: str | None, encoding: str | None, notes: list[str]) -> Sheet:
     own: list[str] = []
     with blame(source, is_opening=True):
-        found = _open(source, {}, label, encoding, own)
-        if isinstance(found, Rows):
-            names, body = cut_table(found, None, [label] if label else [], own, has_numbers=False)
-            found = parse_rows(names, body, named=None)
-    notes += [f"{source.name}: {note}" for note in own]
-    return from_frame(found.metadata, "frame", None) if isinstance(found, Table) else found
-
-# %% ../../nbs/source/reader/13_read.ipynb #0b4167e2
-def _finish_matrix(table: Table, hints: Hints, notes: list[str]) -> Table:
-    X = table.X
-    names = table.feature_names.tolist()
-    features = table.feature_metadata
-    described = [*map(str, table.metadata.columns), *hints.label_columns]
-    elsewhere = [*described, *set(hints.feature_names).difference(names)]
-    if moved := [find_one(name, names, "exclude") for name in hints.exclude if not find(name, elsewhere)]:
-        keep = np.delete(np.arange(len(names)), moved)
-        columns = X[:, moved].toarray() if sp.issparse(X) else X[:, moved]
-        metadata = table.metadata.assign(**{names[j]: columns[:, k] for k, j in enumerate(moved)})
-        X = X[:, keep]
-        table = make_table(X, features.iloc[keep], metadata, table.format)
-
-    def cite(where: np.ndarray, with_value: bool = True) -> str:
-        at = np.unravel_index(where.argmax(), where.shape)
-        i, j = (np.searchsorted(X.indptr, at[0], "right") - 1, X.indices[at[0]]) if sp.issparse(X) else at
-        name = table.feature_names[j]
-        return f"row {i + 1} of X (feature {name!r} of sample {table.sample_ids[i]!r} is {X[i, j]})"
-
-    check_values(X.data if sp.issparse(X) else X, 0, hints.missing, cite, notes)
-    if table.format in ("mtx", "h5") and "type" in features and features["type"].nunique() > 1:
-        notes.append(f"The features are of several types: {some(features['type'].unique())}.")
-    return table
+        found = _open(source, {}, label, encoding, own, has_numbers=False)
+        sheet = (
+            from_frame(found.metadata, "frame")
+            if isinstance(found, Table)
+            else set_aside(found, label, own, False)
+        )
+    notes += [f"{getattr(source, 'name', 'The labels')}: {note}" for note in own]
+    return sheet
 
 
 def _read(
     source: Any, hints: Hints, options: dict[str, Any], encoding: str | None, notes: list[str]
 ) -> Table:
-    label = hints.label if isinstance(hints.label, str) else None
     with blame(source, is_opening=True):
-        found = _open(source, options, label, encoding, notes)
+        found = _open(source, options, hints.label if isinstance(hints.label, str) else None, encoding, notes)
     with blame(source):
         uses = _USES.get(found.format, ())
         for name, value in options.items():
             if value is not None and name not in uses and (name, value) != ("samples", "rows"):
                 raise ValueError(f"{name}= does not apply to this {found.format} file")
-        if isinstance(found, Table):
-            return _finish_matrix(found, hints, notes)
         if isinstance(found, Sheet):
-            return lay_out(found, recognise(["\t".join(found.names) + "\t"], "\t"), hints, notes)
-        tool = recognise(found.texts, found.separator)
-        if tool.extract and (options["header"] is None or tool.id_columns):
-            found = tool.extract(tool, found)
-        expected = [name for name in (label, hints.id_column) if name and not name.isdigit()]
-        named = [name for name in (label, hints.id_column, *tool.id_columns, *hints.exclude) if name]
-        found = parse_rows(*cut_table(found, options["header"], expected, notes), named)
-        return lay_out(found, tool, hints, notes)
+            if found.format in ("frame", "parquet"):
+                found.program = recognise(["\t".join(found.names) + "\t"], "\t", hints.columns is not None)
+            return Layout(found, hints).table()
+        if found.format in ("mtx", "h5") and len(types := set(found.feature_metadata.get("type", ()))) > 1:
+            notes.append(f"The features are of several types: {some(sorted(types))}.")
+        names = found.feature_names
+        ids = found.sample_ids
+        return finish(found, hints, set(), lambda i, j: f"feature {names[j]!r} of sample {ids[i]!r}")
 
 # %% ../../nbs/source/reader/13_read.ipynb #f27a566d
 def _name_features(table: Table) -> Table:
@@ -173,7 +141,7 @@ def _name_features(table: Table) -> Table:
     X = with_names(table.X, names)
     features = table.feature_metadata.set_axis(names)
     features.attrs = table.feature_metadata.attrs | {"repeated": repeated}
-    if repeated := repeats(table.sample_ids.tolist()):
+    if not table.metadata.attrs.get("numbered") and (repeated := repeats(table.sample_ids.tolist())):
         notes.append(f"These sample ids occur more than once: {some(repeated)}.")
     return replace(table, X=X, feature_names=names, feature_metadata=features, notes=notes)
 
@@ -189,6 +157,12 @@ def _check_options(options: dict[str, Any], label: Any, label_file: Any, label_i
         raise ValueError(f"separator={separator!r} must be one character, and no quote or line end")
     if not (label is None or isinstance(label, str) or callable(label) and label_file is None):
         raise ValueError("label= is a column's name, or a function of the sample id without label_file=")
+    if options["columns"] is not None and options["samples"] == "rows":
+        raise ValueError("columns= names the samples, so it cannot go with samples='rows'")
+    try:
+        re.compile(options["columns"] if isinstance(options["columns"], str) else "")
+    except re.error as error:
+        raise ValueError(f"columns={options['columns']!r} is no regular expression: {error}") from None
     if label_id is not None and label_file is None:
         raise ValueError("label_id= needs label_file=")
 
@@ -207,9 +181,8 @@ def with_covariates(
     "The table with the columns of a file that has some of these `names`, but need have no labels."
     sheet = _label_sheet(_source(path), None, encoding, [])
     with blame(_source(path)):
-        return join(table, sheet, next((name for name in names if name in sheet.names), names[0]), label_id)[
-            0
-        ]
+        name = next((name for name in names if name in sheet.names), names[0])
+        return join(table, sheet, name, label_id)[0]
 
 
 def read_table(
@@ -219,6 +192,7 @@ def read_table(
     label_file: str | os.PathLike[str] | pd.DataFrame | None = None,
     label_id: str | None = None,
     samples: str | None = None,
+    columns: str | Sequence[str] | None = None,
     id_column: str | None = None,
     exclude: str | Sequence[str] = (),
     include: str | Sequence[str] = (),
@@ -249,6 +223,9 @@ def read_table(
         The label file's column of sample ids.
     samples : {"rows", "columns"}, optional
         Where the file has its samples.
+    columns : list of str, or str, optional
+        The columns that are samples: their headings, or a regular expression that matches each whole heading.
+        Its group, if it has one, is the sample's id, as in "Intensity (.+)".
     id_column : str, optional
         The column that names the file's rows.
     exclude, include : str or list of str
@@ -268,12 +245,14 @@ def read_table(
     """
     exclude = [exclude] if isinstance(exclude, str) else list(exclude)
     include = [include] if isinstance(include, str) else list(include)
-    options = dict(samples=samples, id_column=id_column, include=include or None, header=header, sheet=sheet)
-    options |= dict(separator=separator, decimal=decimal, layer=layer)
+    options: dict[str, Any] = dict(samples=samples, id_column=id_column, include=include or None)
+    options.update(
+        columns=columns, header=header, sheet=sheet, separator=separator, decimal=decimal, layer=layer
+    )
     _check_options(options | {"missing": missing}, label, label_file, label_id)
     source = _source(path)
-    notes = list[str]()
-    hints = Hints(label, samples, id_column, exclude, include, missing, expected_names(like) or [])
+    hints = Hints(label, samples, columns, id_column, exclude, include, missing, expected_names(like) or [])
+    notes = hints.notes
     column = label if isinstance(label, str) else None
     if label_file is not None:
         labels = _label_sheet(_source(label_file), column, encoding, notes)

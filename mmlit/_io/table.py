@@ -15,6 +15,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from .text import check_shape
+
 # %% ../../nbs/source/reader/12_table.ipynb #0f15252f
 def _selects_rows(key: Any) -> bool:
     if isinstance(key, tuple):
@@ -99,10 +101,20 @@ class Table:
     notes: list[str] = field(default_factory=list)
     format: str = "text"
 
-    def to_frame(self) -> pd.DataFrame:
-        "`X` as a dense DataFrame, with the sample ids as its index."
+    def to_frame(self, text: bool = False) -> pd.DataFrame:
+        """`X` as a dense DataFrame, with the sample ids as its index.
+
+        With `text`, it also has the file's columns of text and dates, in the file's order, except for ids,
+        the label and those that were excluded.
+        """
+        check_shape(self.X.shape)
         values = self.X.toarray() if sp.issparse(self.X) else np.array(self.X)
-        return pd.DataFrame(values, index=self.sample_ids, columns=self.feature_names)
+        found = pd.DataFrame(values, index=self.sample_ids, columns=self.feature_names)
+        places = self.metadata.attrs.get("text", {}) if text else {}
+        if not places:
+            return found
+        found = pd.concat([self.metadata[list(places)].set_axis(found.index), found], axis=1)
+        return found.iloc[:, np.argsort([*places.values(), *range(values.shape[1])], kind="stable")]
 
     def __repr__(self) -> str:
         kind = "sparse" if sp.issparse(self.X) else "dense"
@@ -117,14 +129,16 @@ class Table:
 # %% ../../nbs/source/reader/12_table.ipynb #91749b6f
 def make_table(X: Any, features: pd.DataFrame, samples: pd.DataFrame, format: str) -> Table:
     "An unlabelled table. The indexes of the two frames name the features and the samples."
-    names = np.array(list(map(str, features.index.tolist())), dtype=object)
-    ids = np.array(list(map(str, samples.index.tolist())), dtype=object)
+    indexes = (
+        own if own.inferred_type == "string" else own.map(str) for own in (features.index, samples.index)
+    )
+    names, ids = (own.to_numpy(object, copy=True) for own in indexes)
     return Table(X, None, names, ids, samples, features, format=format)
 
 
-def frame(index: Sequence[str], columns: Any = None, name: str | None = None) -> pd.DataFrame:
+def frame(index: Sequence[str], columns: Any = None) -> pd.DataFrame:
     "A DataFrame of these columns, indexed by text."
-    return pd.DataFrame(columns or {}, index=pd.Index(index, dtype=object, name=name))
+    return pd.DataFrame(columns or {}, index=pd.Index(np.fromiter(index, object, len(index)), dtype=object))
 
 
 class TableWarning(UserWarning):

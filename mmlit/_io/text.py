@@ -96,7 +96,9 @@ def read_bytes(path: Path, limit: str = "bytes", whole: bool = True) -> bytes:
     check_size(path.stat().st_size * whole, limit)
     with open(path, "rb") as file, io.BytesIO() as data:
         openers = [opener for magic, opener in _OPENERS.items() if re.match(magic, file.peek())]
-        stream = openers[0](file) if openers else file
+        if not openers:
+            return file.read(-1 if whole else _PIECE)
+        stream = openers[0](file)
         while data.write(stream.read(_PIECE)) and whole:
             check_size(data.tell(), limit)
         return data.getvalue()
