@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import warnings
 import zipfile
 from types import SimpleNamespace
 
@@ -10,9 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from scipy.io import arff
+from scipy.io import arff, mmwrite
 
-from mmlit import TableWarning, align, read_table
+from mmlit import MonotoneSVC, TableWarning, align, read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmlit.TableWarning")
 
@@ -404,7 +405,7 @@ def test_text_columns_and_covariates_follow_the_samples(write):
 
 
 def test_text_dates_and_gaps_come_as_pandas_reads_them(write):
-    path = write("day,size,town,rooms,y\n2021-03-01,1.5,EU ,2,a\n2021-03-02,,NA,3,b\n2021-03-04,2.5,,1,a\n")
+    path = write("day,size,town,rooms,y\n2021-03-01,1.5,EU ,2,a\n2021-03-02,,NA,3,b\n2021-03-04,2.5,EU ,1,a\n")
     found = read_table(path, label="y", missing="keep").to_frame(text=True).reset_index(drop=True)
     expected = pd.read_csv(path).drop(columns="y")
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_column_type=False)
@@ -428,3 +429,20 @@ def test_rows_that_differ_in_level_are_features_or_a_doubt():
     assert read_table(frame).X.shape == (4, 150)
     with pytest.raises(ValueError, match="samples='rows' or samples='columns'"):
         read_table(frame.rename_axis("shop"))
+
+
+def test_a_sparse_study_predicts_as_the_dense_one_when_genes_were_not_measured(write, tmp_path):
+    counts = np.random.default_rng(0).poisson(2, (40, 4))
+    model = MonotoneSVC(random_state=0).fit(pd.DataFrame(counts, columns=list("abcd")), counts[:, 1] > 2)
+    mmwrite(tmp_path / "matrix.mtx", sp.coo_matrix(counts[:, 1:].T))
+    write("b\nc\nd\n", "features.tsv")
+    sparse = align(read_table(tmp_path), model, fill_missing=True)
+    dense = pd.DataFrame(counts, columns=list("abcd")).assign(a=np.nan)
+    np.testing.assert_array_equal(sparse.X.toarray(), dense)
+    with warnings.catch_warnings(action="ignore"):  # that a column has stopped arriving
+        np.testing.assert_allclose(model.decision_function(sparse.X), model.decision_function(dense))
+
+
+def test_na_is_a_level_where_gaps_are_empty(write):
+    table = read_table(write("x,region\n1,NA\n2,EU\n3,\n4,EU\n"))
+    assert table.to_frame(text=True)["region"].fillna("gap").tolist() == ["NA", "EU", "gap", "EU"]

@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -183,6 +183,8 @@ def _split_head(lines: list[str], separator: str, header: Any, *finding: Any) ->
 def _spelled(body: dict[int, list[str]], names: list[str], named: Sequence[str]) -> set[int]:
     "The columns that pandas must leave as they are written."
     found = {j for row in body.values() for j, cell in enumerate(row) if _CODE.fullmatch(cell)}
+    columns = enumerate(zip_longest(*body.values(), fillvalue=""))
+    found |= {j for j, own in columns if set(own) - set(_GAPS) and not any(map(NUMBER.fullmatch, own))}
     for j in {0, *positions(named, names)}:
         cell = "".join(body[min(body)][j : j + 1])
         if not NUMBER.fullmatch(cell) or "." in cell and names_an_id(names[j]):

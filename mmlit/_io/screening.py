@@ -37,7 +37,7 @@ def set_aside(sheet: Sheet, label: object, notes: list[str], has_numbers: bool =
     "The sheet without its empty rows and footnotes, and with the rows that describe its columns in `about`."
     cells = sheet.cells
     n = len(cells)
-    glance = cells.iloc[:: 1 + n // GLANCE, :GLANCE]
+    glance = cells.iloc[:: 1 + n // GLANCE].iloc[:, :GLANCE]
     numeric = [j for j in glance if has_numbers and 2 * _is_number(glance[j]).sum() >= glance[j].count() > 0]
     at = np.arange(n)
     for j in sorted(numeric, key=lambda j: cells[j].dtype.kind == "O"):
