@@ -405,7 +405,9 @@ def test_text_columns_and_covariates_follow_the_samples(write):
 
 
 def test_text_dates_and_gaps_come_as_pandas_reads_them(write):
-    path = write("day,size,town,rooms,y\n2021-03-01,1.5,EU ,2,a\n2021-03-02,,NA,3,b\n2021-03-04,2.5,EU ,1,a\n")
+    path = write(
+        "day,size,town,rooms,y\n2021-03-01,1.5,EU ,2,a\n2021-03-02,,NA,3,b\n2021-03-04,2.5,EU ,1,a\n"
+    )
     found = read_table(path, label="y", missing="keep").to_frame(text=True).reset_index(drop=True)
     expected = pd.read_csv(path).drop(columns="y")
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_column_type=False)
@@ -446,3 +448,6 @@ def test_a_sparse_study_predicts_as_the_dense_one_when_genes_were_not_measured(w
 def test_na_is_a_level_where_gaps_are_empty(write):
     table = read_table(write("x,region\n1,NA\n2,EU\n3,\n4,EU\n"))
     assert table.to_frame(text=True)["region"].fillna("gap").tolist() == ["NA", "EU", "gap", "EU"]
+    assert (
+        read_table(write("x,region\n1,NA\n2,EU\n3,\n"), exclude="region").metadata["region"].iloc[0] == "NA"
+    )

@@ -325,8 +325,9 @@ class Layout:
         places = {
             name: int(np.searchsorted(at, j)) for name, j in zip(metadata, beside, strict=True) if j in text
         }
+        levels = self.text - positions([hints.label], names) if sheet.format == "text" else set()
         for name, j in zip(list(metadata), beside, strict=True):
-            if j in text and sheet.format == "text" and {"", "NA"} <= set(cells := sheet.cells[j].iloc[:n]):
+            if j in levels and {"", "NA"} <= set(cells := sheet.cells[j].iloc[:n]):
                 metadata[name] = cells.mask(cells == "").to_numpy()  # gaps are empty here, so NA is a name
         metadata.attrs = {"text": places, "numbered": key is None}
         features = sheet.describe_columns(at, [names[j] for j in at])
