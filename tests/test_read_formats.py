@@ -449,5 +449,6 @@ def test_na_is_a_level_where_gaps_are_empty(write):
     table = read_table(write("x,region\n1,NA\n2,EU\n3,\n4,EU\n"))
     assert table.to_frame(text=True)["region"].fillna("gap").tolist() == ["NA", "EU", "gap", "EU"]
     assert (
-        read_table(write("x,region\n1,NA\n2,EU\n3,\n"), exclude="region").metadata["region"].iloc[0] == "NA"
+        read_table(write("x,region\n1,NA\n2,EU\n3,\n4,EU\n"), exclude="region").metadata["region"].iloc[0]
+        == "NA"
     )
