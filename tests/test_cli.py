@@ -248,6 +248,19 @@ def test_predict_fills_missing_features_only_on_request(study, model, capsys):
     assert main("predict model new.csv --fill-missing".split()) == 0
     printed = capsys.readouterr()
     assert "Found 4 of the model's 6" in printed.err and len(printed.out.splitlines()) == 2
+    for flag, value in ("--fill-missing", np.nan), ("--fill-zero", 0):
+        assert main(f"predict model new.csv {flag} -o out.csv".split()) == 0
+        expected = model.predict_proba(study[0][:1].assign(g4=value, g5=value))
+        np.testing.assert_allclose(pd.read_csv("out.csv").iloc[:, 2:4], expected)
+
+
+def test_columns_names_the_samples(study):
+    study[0].T.add_prefix("Area ").assign(mz=np.arange(6) + 0.5).rename_axis("peak").to_csv("peaks.csv")
+    assert (
+        main(["fit", "peaks.csv", "--columns", "Area (.+)", *"--label-pattern ^[NT] --folds 0 -o m".split()])
+        == 0
+    )
+    assert mmlit.load("m").feature_names_in_.tolist() == NAMES
 
 
 def test_file_names_may_start_with_a_tilde():

@@ -127,6 +127,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("file", metavar="FILE", help="the samples; features are matched by name")
     add("-o", "--output", dest="predictions", metavar="CSV", help="the file to write (standard output)")
     add("--fill-missing", action="store_true", help="take features that FILE lacks as missing values")
+    add("--fill-zero", dest="fill_missing", action="store_const", const="zero", help="or take them as zero")
     add("--unassigned", metavar="LEVEL", type=float, help="no label above this novelty, such as 0.95")
     _add_shared(predict)
     demo = command("demo", "learn a curve on the bundled Spambase data")

@@ -36,7 +36,7 @@ from .._evaluation.folds import TooFewSamples, comparable_rows, takes_groups
 from .._folds.units import dealt_splits, find_units
 from .._io.names import find_one
 from .._io.read import with_covariates
-from .._io.text import as_path, check_size, fold, some
+from .._io.text import as_path, fold, some
 from .._saving.writing import atomic, csv_bytes
 from ..datasets import load_spambase
 
@@ -113,7 +113,7 @@ def _read(args: Namespace, needs_labels: bool, **given: Any) -> tuple[Table, dic
     if args.label_pattern is not None:
         options["label"] = _finder(args.label_pattern, "--label-pattern")
     try:
-        table = read_table(args.file, **{name: own for name, own in options.items() if own is not None})
+        table = read_table(args.file, **options)
     except ValueError as error:
         for flag, name in columns.items():
             error = ValueError(str(error).replace(f"exclude={name!r}", f"{flag}={name!r}"))
@@ -125,11 +125,10 @@ def _read(args: Namespace, needs_labels: bool, **given: Any) -> tuple[Table, dic
 
 # %% ../../nbs/source/cli/commands.ipynb #203c924a
 def _inputs(table: Table, names: Sequence[str], text: bool = False) -> Any:
-    names = [*(table.metadata.attrs.get("text", []) if text else []), *names]
-    if not (names := [name for name in names if name not in table.feature_names]):
+    names = [name for name in names if name not in table.feature_names]
+    if not names and (sp.issparse(table.X) or not text):
         return table.X
-    check_size(np.prod(table.X.shape), "cells")
-    return table.to_frame().assign(**{name: _column(table, name, "covariates").to_numpy() for name in names})
+    return table.to_frame(text).assign(**{name: _column(table, name, "covariates").array for name in names})
 
 # %% ../../nbs/source/cli/commands.ipynb #9a58ce62
 _MOST_CODES = 10
