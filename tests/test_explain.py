@@ -223,17 +223,26 @@ def frame(n_levels=3, **options):
     "options", [{}, {"kernel": "auto"}, {"kernel": "learn"}, {"kernel": "learn", "n_levels": 24}]
 )
 @pytest.mark.parametrize("row", [0, 1, 2])
-def test_a_category_is_one_player(options, row):
+@pytest.mark.parametrize("same_calendar", [True, False])
+@pytest.mark.filterwarnings("ignore:Far more values are unseen")
+def test_a_category_is_one_player(options, row, same_calendar):
+    """In a kernel a date is three players. They act as one if only the day differs from the background."""
     model, X, _ = frame(**options)
     assert bool(model.kernel_weight_) == bool(options)
     B = X.iloc[[1, 2, 5, 6]]
+    if same_calendar:
+        alike = X.day[X.day.dt.strftime("%a %b") == X.day[row].strftime("%a %b")].unique()
+        assert len(alike) > 1
+        B = B.assign(day=np.resize(alike, 4))
     worth = []
     for known in subsets(4):
         columns = (X[name][[row]] if has else B[name] for name, has in zip(X, known, strict=True))
         worth.append(scores(model, pd.DataFrame(product(*columns), columns=X.columns)).mean(axis=0))
     table = model.explain(X.iloc[[row]], background=B)
     assert list(table) == [*X, "(intercept)"] and table.attrs["scale"] == "prediction"
-    assert_allclose(table, brute_force(np.array(worth)), rtol=0, atol=1e-5)
+    exact = same_calendar or not options
+    assert_allclose(table, brute_force(np.array(worth)), rtol=0, atol=1e-5 if exact else 0.01)
+    assert_allclose(table.sum(axis=1), model.predict(X.iloc[[row]]))
 
 
 def test_a_category_is_ranked_whole_with_a_kernel_and_by_level_without():

@@ -94,13 +94,13 @@ def test_an_unseen_level_lies_among_the_known_and_a_whole_column_of_them_is_name
 
 def test_ten_thousand_levels_stay_sparse():
     rng = np.random.default_rng(0)
-    level, effects = rng.integers(10_000, size=40_000), rng.normal(size=10_000)
-    frame = pd.DataFrame({"shop": pd.Categorical(level), "x": rng.random(40_000)})
+    level, effects = np.arange(60_000) % 10_000, rng.normal(size=10_000)  # five training rows each
+    frame = pd.DataFrame({"shop": pd.Categorical(level), "x": rng.random(60_000)})
     tracemalloc.start()
-    fitted = svr(cv=3).fit(frame[:30_000], effects[level[:30_000]] + rng.normal(0, 0.1, 30_000))
+    fitted = svr(cv=3).fit(frame[:50_000], effects[level[:50_000]] + rng.normal(0, 0.1, 50_000))
     assert sp.issparse(fitted.transform(frame)) and tracemalloc.get_traced_memory()[1] < 3e8
     tracemalloc.stop()
-    assert fitted.score(frame[30_000:], effects[level[30_000:]]) > 0.7
+    assert fitted.score(frame[50_000:], effects) > 0.7
 
 
 def test_an_id_changes_nothing_and_the_schema_says_so():

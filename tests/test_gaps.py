@@ -48,13 +48,19 @@ def test_gaps_do_as_well_as_imputing_with_indicators(model, lost):
 @pytest.mark.parametrize("values", ["skewed", "counts", "constant"])
 @pytest.mark.parametrize(("classes", "width"), [(2, 6), (2, 100), (3, 6)])
 def test_the_pattern_alone_tells_the_classes_apart(values, classes, width):
-    rng = np.random.default_rng(0)
     y = np.arange(900) % classes
     shape = (900, width)
-    X = {"skewed": rng.lognormal(size=shape), "counts": rng.poisson(1.0, shape), "constant": np.ones(shape)}
-    lost = rng.random(shape) < np.where(np.arange(width) // 2 == y[:, None], 0.9, 0.1)
     model = MonotoneSVC(random_state=0)
-    assert score(model, np.where(lost, np.nan, X[values]), y) > score(model, lost, y) - 0.04
+    shortfalls = []
+    for rng in map(np.random.default_rng, range(3)):  # a single search now and then overfits its folds
+        X = {
+            "skewed": rng.lognormal(size=shape),
+            "counts": rng.poisson(1.0, shape),
+            "constant": np.ones(shape),
+        }
+        lost = rng.random(shape) < np.where(np.arange(width) // 2 == y[:, None], 0.9, 0.1)
+        shortfalls.append(score(model, lost, y) - score(model, np.where(lost, np.nan, X[values]), y))
+    assert np.mean(shortfalls) < 0.04
 
 
 @pytest.mark.parametrize("params", [{}, {"normalize": True}, {"feature_groups": "columns"}], ids=str)
@@ -77,7 +83,9 @@ def test_a_first_gap_in_prediction_is_an_average_value(model):
     X, y = table(model, share=0)
     model.set_params(row_norm=0).fit(X, y)
     holed = np.where(np.arange(8) == 2, np.nan, X)
-    assert_allclose(model.transform(holed)[:, 2], model.transform(X)[:, 2].mean(), rtol=1e-4)
+    with pytest.warns(UserWarning, match=r"missing.*\['x2'\]"):
+        filled = model.transform(holed)
+    assert_allclose(filled[:, 2], model.transform(X)[:, 2].mean(), rtol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -83,15 +83,15 @@ def test_a_curve_per_column_fits_columns_of_different_shape_and_ignores_their_un
     rng = np.random.default_rng(0)
     hidden = rng.random((1500, 3))
     X, y = hidden ** [0.15, 1, 6], hidden.sum(axis=1) > 1.5
-    options, units = {"feature_groups": "columns", "cv": KFold(5)}, np.array([1e-6, 3, 1e5])
+    options, units = {"feature_groups": "columns", "cv": KFold(5)}, np.array([1e-6, 10, 1e5])
     separate = fit(X[:500], y[:500], **options)
     assert len(separate.curves_) == 3 and not hasattr(separate, "curve_")
     assert separate.score(X[500:], y[500:]) > max(
         0.96, fit(X[:500], y[:500], curve=1).score(X[500:], y[500:])
     )
     rescaled = fit(X[:500] * units, y[:500], **options)
-    # Rounding changes the search's path, which shows in the few rows on the very sharp boundary.
-    assert np.abs(rescaled.predict_proba(X * units) - separate.predict_proba(X)).mean() < 0.003
+    # The units are powers of ten, since the knots are rounded to decimals.
+    assert np.abs(rescaled.predict_proba(X * units) - separate.predict_proba(X)).mean() < 0.001
 
 
 @pytest.mark.parametrize("classes", [2, 4])

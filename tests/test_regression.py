@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import GroupKFold, PredefinedSplit
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit
 
 from mmlit import MonotoneSVR, MultiTaskSVC, load, save
 
@@ -34,22 +34,21 @@ def test_the_error_is_near_the_noise_and_the_curve_near_the_truth():
 def test_predictions_follow_the_unit_of_the_target(shift, factor):
     X, y = counts(200)
     curve = "identity" if shift else "learn"  # a power of y depends on where zero is
-    plain, moved = (fit(X, own, target_curve=curve) for own in (y, shift + factor * y))
-    exact = 0.02 if factor > 0 else 0.2  # a reversed target is dealt into other folds
-    assert_allclose((moved.predict(X) - shift) / factor, plain.predict(X), atol=exact)
+    cv = None if factor > 0 else KFold(5)  # a reversed target would be dealt into other folds
+    plain, moved = (fit(X, own, target_curve=curve, cv=cv) for own in (y, shift + factor * y))
+    assert_allclose((moved.predict(X) - shift) / factor, plain.predict(X), atol=0.02)
     widths = [np.diff(model.predict_interval(X[:1])) for model in (plain, moved)]
-    assert_allclose(widths[1] / abs(factor), widths[0], rtol=exact)
+    assert_allclose(widths[1] / abs(factor), widths[0], rtol=0.02)
 
 
-@pytest.mark.parametrize("shape", [(60, 5), (60, 400), (400, 12)])
-def test_intervals_cover_as_often_as_they_claim(shape):
-    n, d = shape
+@pytest.mark.parametrize(("n", "d", "n_fits"), [(60, 5, 24), (60, 400, 6), (400, 12, 6)])
+def test_intervals_cover_as_often_as_they_claim(n, d, n_fits):
     covered = []
-    for seed in range(6):
+    for seed in range(n_fits):
         X, y = counts(n + 300, d, seed)
         low, high = fit(X[:n], y[:n]).predict_interval(X[n:]).T
         covered.append((low <= y[n:]) & (y[n:] <= high))
-    assert 0.86 < np.mean(covered) < 0.94
+    assert 0.88 < np.mean(covered) < 0.92
 
 
 def test_integer_weights_are_repeated_rows_given_the_same_folds():

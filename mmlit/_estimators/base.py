@@ -206,6 +206,7 @@ class MappingEstimator(BaseEstimator, ABC):
         background : {array-like, sparse matrix} of shape (n_background, n_features), default=None
             The rows to compare with, such as the training data. Their columns are taken as independent.
             Where rows are divided by their total or length, the values are those of the columns after that.
+            In a kernel, a date's day, weekday and month count as three columns, whose values are added.
         feature_names : array-like of shape (n_features,), default=None
             By default, those seen in `fit`, or x0, x1, ... For the last step of a pipeline, pass
             `pipeline[:-1].get_feature_names_out()`.

@@ -236,6 +236,8 @@ class MonotoneEstimator(OneToOneFeatureMixin, TransformerMixin, MappingEstimator
             results, found = tune(options, tasks, team, bar.update)
             if found and found.status != "converged":
                 warn(f"{type(self).__name__} {STOPPED[found.status]}", ConvergenceWarning)
+            history = found.history if found else []
+            optimism = found.optimism / sum(task.folds.weight.sum() for task in tasks) if found else 0.0
             for task, tuned in zip(tasks, results, strict=True):
                 task = task._replace(target=tuned.target)
                 tuned = replace(tuned, curve=getattr(self.curve, "shared", tuned.curve))
@@ -243,17 +245,7 @@ class MonotoneEstimator(OneToOneFeatureMixin, TransformerMixin, MappingEstimator
                 planes, tuned = add_own_curves(own_weight, tuned, planes, task)
                 kernel, tuned = add_kernel(kernel_option, tuned, task, rng, team, bar.update)
                 link = task.target.link(*((tuned.pairs, tuned.scores) if kernel or tuned.own else held_out))
-                models.append(
-                    assemble(
-                        task,
-                        tuned,
-                        planes,
-                        kernel,
-                        link,
-                        self.C,
-                        found.history if found else [],
-                    )
-                )
+                models.append(assemble(task, tuned, planes, kernel, link.allowing(optimism), self.C, history))
         return models
 
     def _search_options(self, training_sets: Sequence[TrainingSet]) -> SearchOptions:

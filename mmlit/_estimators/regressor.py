@@ -93,6 +93,7 @@ class MonotoneSVR(RegressorMixin, MonotoneEstimator):
         g, if it was learned. Its `exponent` is 1 for y itself and 0 for the logarithm, and it has an `inverse`.
     error_quantiles_ : ndarray
         The held-out absolute errors at evenly spaced levels from 0 to 1, from which the intervals come.
+        They are widened a little, since the same folds chose the settings.
     optimistic_score_ : float
         R² on the folds that chose the settings, and so too high on average.
     model_, schema_, features_, kernel_weight_, kernel_, n_iter_, history_, n_features_in_, feature_names_in_

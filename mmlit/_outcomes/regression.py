@@ -46,6 +46,9 @@ class Errors(Link):
     curve: TargetCurve | None  # with the residuals that its means need
     trend: float = 1.5  # how far an interval follows the end slope beyond a column's range
 
+    def allowing(self, optimism: float) -> Self:
+        return self if self.quantiles is None else replace(self, quantiles=self.quantiles * np.exp(optimism))
+
 
 class Numbers(Target):
     """A target of numbers, passed through any `curve` and standardised with the given weights."""

@@ -35,6 +35,10 @@ class Link(Calibration):
     score: float  # on the held-out pairs: the accuracy, or R²
     name: str  # of the scale on which a model's terms add up
 
+    def allowing(self, optimism: float) -> Self:
+        """The link for new rows, whose loss exceeds the held-out one by this many nats each."""
+        return self
+
 
 class Target(ABC):
     """What is predicted. Scores have the shape (outputs, pairs)."""

@@ -165,6 +165,11 @@ class Search(NamedTuple):
     history: list[dict[str, Any]]
     status: Status
 
+    @property
+    def optimism(self) -> float:
+        """About how many nats of the held-out loss the search gained by chance."""
+        return float(self.best.theta @ self.best.theta)
+
 
 def is_flat(best_before: float, latest: Sequence[float], tol: float, n_rows: float) -> bool:
     """Whether the latest values neither gained much, nor overshot."""
