@@ -86,6 +86,10 @@ website:
           contents: source/reader/*.ipynb
         - section: Saving
           contents: source/saving/*.ipynb
+        - section: Exporting
+          contents: source/export/*.ipynb
+        - section: Exporting
+          contents: source/export/*.ipynb
         - section: The command line
           contents: source/cli/*.ipynb
         - section: Plots

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MonotoneSVC', 'MonotoneSVR', 'GreedyMappingSVC', 'ConvexMappingSVC', 'KernelMixtureSVC', 'MultiTaskSVC', 'Ramps',
-           'Powers', 'Table', 'TableWarning', 'align', 'read_table', 'evaluate', 'save', 'load']
+           'Powers', 'Table', 'TableWarning', 'align', 'read_table', 'evaluate', 'save', 'load', 'scorecard']
 
 # %% ../nbs/source/core/package.ipynb #5bd45440
 from importlib.metadata import version as _version
@@ -20,6 +20,7 @@ from ._estimators.monotone import MonotoneSVC
 from ._estimators.multitask import MultiTaskSVC
 from ._estimators.regressor import MonotoneSVR
 from ._evaluation.evaluate import evaluate
+from ._export.scorecard import scorecard
 from ._io.align import align
 from ._io.read import read_table
 from ._io.table import Table, TableWarning
@@ -43,4 +44,5 @@ _all_ = [
     "evaluate",
     "save",
     "load",
+    "scorecard",
 ]

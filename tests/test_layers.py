@@ -23,7 +23,7 @@ LAYERS = [
     ["_dask"],
     ["_io", "_estimators"],
     ["_saving"],
-    ["_plots"],
+    ["_plots", "_export"],
     ["_evaluation"],
     ["__init__", "datasets", "plot", "solvers"],
     ["_explore"],
