@@ -49,6 +49,10 @@ def fit_examples():
     models["frame"] = ranked.fit(X.astype({"d": "category"}), words)
     curved = mmlit.MonotoneSVR(target_curve="learn", monotonic_cst={"a": -1}, random_state=0)
     models["target_curve"] = curved.fit(X, np.exp(y + rng.rand(36)))
+    outcome = pd.DataFrame({"event": np.arange(36) % 4 > 0, "time": y + rng.rand(36)})
+    models["survival"] = mmlit.MonotoneSurvival(random_state=0).fit(X, outcome)
+    ordered = mmlit.MonotoneSVC(class_order=["y", "x", "z"], monotonic_cst={"c": 1}, random_state=0)
+    models["ordered"] = ordered.fit(X, words)
     return X, models
 
 

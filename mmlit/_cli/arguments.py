@@ -83,6 +83,13 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     label = group.add_mutually_exclusive_group()
     label.add_argument("--label", metavar="COLUMN", help="the labels' column; svmlight needs none")
     label.add_argument("--label-pattern", metavar="REGEX", help="take each label from its id, as in '^[NT]'")
+    label.add_argument(
+        "--time", metavar="COLUMN", help="the times to an event or to censoring; needs --event"
+    )
+    group.add_argument("--event", metavar="COLUMN", help="1 if the event was seen, and 0 if censored")
+    group.add_argument(
+        "--class-order", metavar="A,B,C", type=re.compile(" *, *").split, help="from the lowest"
+    )
     group.add_argument("--label-file", metavar="FILE", help="a table with the labels, joined by sample id")
     group.add_argument("--label-id", metavar="COLUMN", help="the label file's column of sample ids")
     group.add_argument("--groups", metavar="COLUMN", help="samples that share this value belong together")
@@ -128,6 +135,13 @@ def make_parser() -> argparse.ArgumentParser:
     add("-o", "--output", dest="predictions", metavar="CSV", help="the file to write (standard output)")
     add("--fill-missing", action="store_true", help="take features that FILE lacks as missing values")
     add("--fill-zero", dest="fill_missing", action="store_const", const="zero", help="or take them as zero")
+    add(
+        "--at",
+        metavar="TIME",
+        type=float,
+        nargs="+",
+        help="give survival at these times (three typical ones)",
+    )
     add("--unassigned", metavar="LEVEL", type=float, help="no label above this novelty, such as 0.95")
     _add_shared(predict)
     export = command("export", "write a saved model as a scorecard or as ONNX")

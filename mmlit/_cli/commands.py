@@ -26,8 +26,9 @@ import scipy.sparse as sp
 from sklearn.base import is_classifier
 from tqdm import tqdm
 
-from .. import MonotoneSVC, Table, align, evaluate, load, read_table, save, scorecard
+from .. import MonotoneSurvival, MonotoneSVC, Table, align, evaluate, load, read_table, save, scorecard
 from .arguments import ESTIMATORS, READER, as_flags, make_parser, settings, value_of
+from .._core.checks import is_censored, order_of
 from .._core.frames import CATEGORY, MEASUREMENT
 from .._core.progress import shows_progress
 from .._core.warn import warn
@@ -109,8 +110,12 @@ def _column(table: Table, name: str, flag: str) -> pd.Series:
 def _read(args: Namespace, needs_labels: bool, **given: Any) -> tuple[Table, dict[str, Any]]:
     "The table, and the labels, groups and studies of its samples as `evaluate` takes them."
     options = {name: getattr(args, name) for name in [*READER, "label", "label_file", "label_id"]} | given
-    columns = {flag: name for flag in ("groups", "studies") if (name := getattr(args, flag)) is not None}
+    columns = {
+        flag: name for flag in ("groups", "studies", "event") if (name := getattr(args, flag)) is not None
+    }
     options["exclude"] = [*options["exclude"], *columns.values()]
+    if (args.time is None) != (args.event is None):
+        raise ValueError("--time and --event go together")
     if args.label_pattern is not None:
         options["label"] = _finder(args.label_pattern, "--label-pattern")
     try:
@@ -122,7 +127,13 @@ def _read(args: Namespace, needs_labels: bool, **given: Any) -> tuple[Table, dic
     if needs_labels and table.y is None:
         raise ValueError("say where the labels are, with --label, --label-file or --label-pattern")
     design = {flag: _column(table, name, flag) for flag, name in columns.items()}
-    return table, design | {"y": pd.Series(table.y, name=args.label)}
+    y = pd.Series(table.y, name=args.label)
+    if args.time is not None:
+        y = pd.DataFrame({"event": design.pop("event").to_numpy(), "time": y})
+    elif args.class_order:
+        order = list(map(value_of, args.class_order)) if y.dtype.kind in "biuf" else args.class_order
+        y = y.astype(pd.CategoricalDtype(order_of(order, y, y.unique()), ordered=True))
+    return table, design | {"y": y}
 
 # %% ../../nbs/source/cli/commands.ipynb #203c924a
 def _inputs(table: Table, names: Sequence[str], text: bool = False) -> Any:
@@ -133,10 +144,12 @@ def _inputs(table: Table, names: Sequence[str], text: bool = False) -> Any:
 
 # %% ../../nbs/source/cli/commands.ipynb #9a58ce62
 _MOST_CODES = 10
-_TASKS = {"classification": "MonotoneSVC", "regression": "MonotoneSVR"}
+_TASKS = {"classification": "MonotoneSVC", "regression": "MonotoneSVR", "survival": "MonotoneSurvival"}
 
 
 def _task_of(y: pd.Series) -> str:
+    if is_censored(y):
+        return "survival"
     is_numeric = y.dtype.kind in "iuf"
     if is_numeric and (y % 1).any():
         return "regression"
@@ -152,13 +165,13 @@ def _task_of(y: pd.Series) -> str:
 # %% ../../nbs/source/cli/commands.ipynb #7f05a4b4
 def _model_for(table: Table, y: pd.Series, args: Namespace) -> Any:
     model = ESTIMATORS[args.estimator or _TASKS[args.task or _task_of(y)]]()
-    if is_classifier(model) and y.nunique() > max(20, len(y) / 2):
+    if is_classifier(model) and y.ndim == 1 and y.nunique() > max(20, len(y) / 2):
         raise ValueError(f"{len(y)} samples have {y.nunique()} different labels, so those are not classes")
     for name, value in settings(args).items():
         if name not in (known := model.get_params()):
             raise ValueError(f"{type(model).__name__} has no parameter {name!r}, only {some(known, 50)}")
         if name == "pos_label":
-            value = value_of(str(value)) if y.dtype.kind in "biuf" else str(value)
+            value = value_of(str(value)) if np.asarray(y).dtype.kind in "biuf" else str(value)
         if name == "feature_groups" and isinstance(value, str) and value != "columns":
             value = _feature_groups(table, value)
         model.set_params(**{name: value})
@@ -180,15 +193,17 @@ def _fit(args: Namespace) -> Writers:
     named = [name for name in np.array(vars(model).get("covariates"), object).flat if isinstance(name, str)]
     X = _inputs(table, named, text=args.categories)
     added = list(pd.Index(getattr(X, "columns", [])).difference(table.feature_names, sort=False))
-    claimed = {fold(name) for name in (args.label, args.groups, args.studies) if name}
-    if leaks := [name for name in added if fold(name) in claimed or X[name].tolist() == design["y"].tolist()]:
+    claimed = {fold(name) for name in (args.label, args.event, args.groups, args.studies) if name}
+    if leaks := [
+        name for name in added if fold(name) in claimed or X[name].tolist() == np.asarray(table.y).tolist()
+    ]:
         raise ValueError(f"{leaks[0]!r} gives away the labels or groups; leave it out, as with exclude=")
     notes = [f"The model also gets {some(added, 12)}."] if added else []
     print(replace(table, notes=notes, y=table.y if is_classifier(model) else None), flush=True)
     if args.model or args.picture:
         groups = design.get("groups") if takes_groups(model) else None
         model.set_params(verbose=int(shows_progress(not args.quiet)))
-        model.fit(X, table.y, groups=groups).set_params(verbose=0)
+        model.fit(X, design["y"], groups=groups).set_params(verbose=0)
     if args.model and getattr(model, "kernel_", None) and not model.kernel_.kernel.is_private:
         print("With its kernel, the model holds training rows. Share it only as you would share the data.")
     writers: Writers = {"model": partial(save, model), "picture": partial(_draw, model, X)}
@@ -205,11 +220,16 @@ def _fit(args: Namespace) -> Writers:
     return writers | _report(result, title, table, args)
 
 # %% ../../nbs/source/cli/commands.ipynb #b2482552
-def _predictions(model: Any, X: Any, level: float | None) -> dict[str, np.ndarray]:
+def _predictions(model: Any, X: Any, level: float | None, times: Any) -> dict[str, np.ndarray]:
     columns = {"prediction": model.predict(X)}
     if level is not None and not (0 <= level <= 1 and hasattr(model, "novelty")):
         raise ValueError("--unassigned takes a level from 0 to 1, and needs a MonotoneSVC")
-    if is_classifier(model):
+    if isinstance(model, MonotoneSurvival):
+        times = times or np.quantile(model.times_, [0.25, 0.5, 0.75], method="lower")
+        columns |= zip([f"survival_{t:g}" for t in times], model.predict_survival(X, times).T, strict=True)
+    elif times:
+        raise ValueError("--at needs a MonotoneSurvival")
+    elif is_classifier(model):
         kind = "probability" if model.model_.link else "score"
         values = np.atleast_2d((model.predict_proba if model.model_.link else model.decision_function)(X).T)
         columns |= zip([f"{kind}_{name}" for name in model.classes_[-len(values) :]], values, strict=True)
@@ -256,7 +276,7 @@ def _predict(args: Namespace) -> Writers:
         X = align(X, model, fill_missing=args.fill_missing)
     else:
         X = align(table, model, fill_missing=args.fill_missing).X
-    columns = {"sample_id": table.sample_ids, **_predictions(model, X, args.unassigned)}
+    columns = {"sample_id": table.sample_ids, **_predictions(model, X, args.unassigned, args.at)}
     rows = [list(columns), *zip(*(column.tolist() for column in columns.values()), strict=True)]
     writers: Writers = {"predictions": partial(_write_csv, rows)}
     if is_scored:
@@ -323,6 +343,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("--folds must be at least 2, or 0 without --report")
     args.screen = sys.stderr if args.command == "predict" and args.predictions is None else sys.stdout
     args.notes = []
+    args.label = vars(args).get("time") or vars(args).get("label")
 
     def note(message: Any, *_: Any, **__: Any) -> None:
         if (text := as_flags(str(message))) not in args.notes:

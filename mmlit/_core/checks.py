@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['NO_DASK', 'MOST_ROWS', 'MOST_COLUMNS', 'is_dask', 'fetched', 'unwrapped', 'text_error', 'check_columns',
-           'check_matrix', 'check_vector', 'check_numbers', 'check_labels', 'positive_class', 'check_sample_weight',
-           'class_factors', 'number_labels', 'check_positive', 'check_count', 'check_choice']
+           'check_matrix', 'is_censored', 'check_vector', 'check_numbers', 'check_labels', 'order_of', 'positive_class',
+           'check_sample_weight', 'class_factors', 'number_labels', 'check_positive', 'check_count', 'check_choice']
 
 # %% ../../nbs/source/core/checks.ipynb #4a241a05
 from collections.abc import Mapping
@@ -135,10 +135,20 @@ def check_matrix(
     return as_csr(checked, gaps=gaps, columns=getattr(columns, "columns", None))
 
 # %% ../../nbs/source/core/checks.ipynb #b3a18dfa
+def is_censored(y: Any) -> bool:
+    """Whether `y` is an array of two fields, or a frame of the columns event and time."""
+    fields = getattr(getattr(y, "dtype", None), "names", None)
+    return len(fields) == 2 if fields else set(getattr(y, "columns", ())) == {"event", "time"}
+
+
 def check_vector(estimator: Any, y: ArrayLike | None, n_samples: int) -> Array:
     """Return `y` as a vector with an entry for each row."""
     if y is None:
         raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    if is_censored(y):
+        raise ValueError(
+            f"y holds censored times, which need MonotoneSurvival, not {type(estimator).__name__}."
+        )
     labels = column_or_1d(fetched(y), warn=True)
     if len(labels) != n_samples:
         raise ValueError(
@@ -189,15 +199,28 @@ def check_labels(estimator: Any, y: ArrayLike | None, n_samples: int) -> tuple[A
     return classes, numbers
 
 # %% ../../nbs/source/core/checks.ipynb #1da07df0
-def positive_class(pos_label: Any, y: Any, classes: Array) -> Any:
+def order_of(class_order: Any, y: Any, classes: Array) -> list | None:
+    """The `classes` from the lowest to the highest, if `class_order` or the type of `y` orders them."""
+    if class_order is None:
+        if not getattr(getattr(y, "dtype", None), "ordered", False):
+            return None
+        class_order = y.dtype.categories
+    order = list(class_order) if np.ndim(class_order) == 1 else []
+    classes = np.asarray(classes)
+    if len(set(order)) < len(order) or not set(classes.tolist()) <= set(order):
+        raise ValueError(f"class_order must list each of {classes.tolist()[:20]} once, got {class_order!r}.")
+    return sorted(classes.tolist(), key=order.index)
+
+
+def positive_class(pos_label: Any, y: Any, classes: Array, class_order: Any = None) -> Any:
     """The class of interest: the one given, or the highest in the labels' own order. None for plain text."""
     names = classes.tolist()
     if pos_label is not None:
         if pos_label not in names:
             raise ValueError(f"pos_label is {pos_label!r}, which is not among the classes {names[:10]}.")
         return names[names.index(pos_label)]
-    if getattr(getattr(y, "dtype", None), "ordered", False):
-        return max(names, key=list(y.dtype.categories).index)
+    if order := order_of(class_order, y, classes):
+        return order[-1]
     return None if isinstance(names[-1], str | bytes) else names[-1]
 
 

@@ -145,6 +145,9 @@ N_STRATA = 10
 
 def strata(labels: Array) -> Array:
     """A stratum, numbered from 0, for each label."""
+    if labels.ndim > 1:  # events and times: the censored rows, then early and late events
+        is_late = labels[:, 1] > np.median(labels[:, 1])
+        return np.unique(labels[:, 0] * (1 + is_late), return_inverse=True)[1]
     if labels.dtype.kind != "f":
         return labels
     distinct, rank = np.unique(labels, return_inverse=True)

@@ -41,6 +41,7 @@ from .model import Model
 from .._features.depth import at_depth
 from .._inspection.drift import KINDS, complaint
 from .._mappings.mappings import Ramps
+from .._outcomes.intervals import Cumulative
 
 # %% ../../nbs/source/estimators/base.ipynb #81dde504
 def lazy_on_dask(method: Callable[[Any, Matrix], Matrix]) -> Callable[[Any, Matrix], Matrix]:
@@ -92,7 +93,8 @@ class MappingEstimator(BaseEstimator, ABC):
             Raw values in any unit. For `MonotoneSVC` and `MonotoneSVR`, NaN is a missing value, and a pandas or polars
             frame may hold text, categories, dates and durations. They and the extragradient solver take Dask arrays.
         y : array-like of shape (n_samples,)
-            Labels of any type, or for `MonotoneSVR` numbers. Several classes are fitted one against the rest.
+            Labels of any type, or numbers for `MonotoneSVR`, or events and times for `MonotoneSurvival`.
+            Several classes are fitted one against the rest.
         sample_weight : array-like of shape (n_samples,), default=None
             Non-negative weights. With a given C, a weight of k acts as k copies; else only their ratios matter.
         groups : array-like of shape (n_samples,), default=None
@@ -144,6 +146,11 @@ class MappingEstimator(BaseEstimator, ABC):
     @abstractmethod
     def _fit(self, training_sets: Sequence[TrainingSet]) -> Sequence[Model]:
         """A model for each training set, all with one mapping."""
+
+    @property
+    def _sides(self) -> Any:
+        """The classes that the hyperplanes speak for: none, if one score runs from low to high."""
+        return () if isinstance(self.model_.link, Cumulative) else getattr(self, "classes_", ())
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments as attributes, unchanged."""

@@ -82,13 +82,12 @@ def with_roles(schema: Schema, model: Any) -> Schema:
     roles[named] = np.maximum(roles[named], COVARIATE)
     if (directions := given_directions(model)) is not None:
         measurement = (roles[directions != 0] == MEASUREMENT).any()
+        classes = list(getattr(model, "classes_", ()))
         obstacles = {
             "a kernel, which lets every column's effect rise and fall": model.kernel
             not in ("auto", "linear"),
-            "more than two classes. Only binary classification is supported": len(
-                getattr(model, "classes_", ())
-            )
-            > 2,
+            "more than two classes that have no class_order, or a given temperature. Only binary classification is "
+            "supported": len(classes) > 2 and not (model.class_order_ and model.temperature == "learn"),
             "a category whose levels have no order. Make it an ordered Categorical": (
                 roles[directions != 0] == CATEGORY
             ).any(),
@@ -100,10 +99,11 @@ def with_roles(schema: Schema, model: Any) -> Schema:
         for obstacle in (obstacle for obstacle, is_there in obstacles.items() if is_there):
             raise ValueError(f"monotonic_cst cannot hold for every row with {obstacle}.")
         if is_classifier(model):
-            if model.pos_label_ is None:
+            lowest, *_, highest = classes if len(classes) == 2 else model.class_order_
+            if model.pos_label_ not in (lowest, highest):
                 raise ValueError(
                     f"monotonic_cst does not say which of the classes {model.classes_.tolist()} it is about. "
-                    "Name that class as pos_label, or pass y as an ordered Categorical."
+                    "Name the lowest or the highest as pos_label, or pass y as an ordered Categorical."
                 )
-            directions = directions if model.pos_label_ == model.classes_[1] else -directions
+            directions = directions if model.pos_label_ == highest else -directions
     return replace(schema, roles=roles, directions=directions)

@@ -181,9 +181,7 @@ def strongest_features(model: Any, n: int, feature_names: ArrayLike | None) -> p
         sides = by_side(*linear_strengths(model.model_))
     rows = [
         (label, names[d], effects[d])
-        for label, effects in zip(
-            [*getattr(model, "classes_", ["lower", "higher"]), MIXED], sides, strict=True
-        )
+        for label, effects in zip([*(list(model._sides) or ["lower", "higher"]), MIXED], sides, strict=True)
         for d in np.argsort(-effects, kind="stable")[:n]
         if effects[d] > 0
     ]

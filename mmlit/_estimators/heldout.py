@@ -7,7 +7,7 @@ __all__ = ['MOST_DENSE_LEVELS', 'STOPPED', 'check_size', 'with_folds', 'assemble
 
 # %% ../../nbs/source/estimators/heldout.ipynb #fea7439a
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -57,7 +57,7 @@ from .._kernel.kernel import Expansion, Kernel
 from .._kernel.trial import add_kernel
 from .._mappings.mappings import Ramps
 from .._outcomes.classes import Classes
-from .._outcomes.target import Link, Target
+from .._outcomes.target import Link, Pairs, Target
 from .._search.evidence import add_own_curves
 from .._search.refit import refit
 from .._search.search import PRIORS
@@ -216,11 +216,16 @@ class MonotoneEstimator(OneToOneFeatureMixin, TransformerMixin, MappingEstimator
         )
 
     def _fit(self, training_sets: Sequence[TrainingSet]) -> list[MonotoneModel]:
+        return self._fit_to(training_sets, self._target)[0]
+
+    def _fit_to(
+        self, training_sets: Sequence[TrainingSet], target_of: Callable[[TrainingSet], Target]
+    ) -> tuple[list[MonotoneModel], list[tuple[Pairs, Any]]]:
+        """The models, and the held-out scores of each."""
         options = self._search_options(training_sets)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         tasks = [
-            with_folds(own, self._target(own), options, self.cv, self.max_samples, rng)
-            for own in training_sets
+            with_folds(own, target_of(own), options, self.cv, self.max_samples, rng) for own in training_sets
         ]
         own_weight = None if is_learned(self.curve) else getattr(self.curve, "own_weight", 0.0)
         kernel_option = (
@@ -229,6 +234,7 @@ class MonotoneEstimator(OneToOneFeatureMixin, TransformerMixin, MappingEstimator
             else self.kernel
         )
         models = []
+        evidence = []
         with (
             Team(effective_n_jobs(self.n_jobs)) as team,
             tqdm(desc=type(self).__name__, disable=not self.verbose) as bar,
@@ -241,12 +247,15 @@ class MonotoneEstimator(OneToOneFeatureMixin, TransformerMixin, MappingEstimator
             for task, tuned in zip(tasks, results, strict=True):
                 task = task._replace(target=tuned.target)
                 tuned = replace(tuned, curve=getattr(self.curve, "shared", tuned.curve))
-                planes, *held_out = refit(tuned, task, team, self.verbose)
+                planes, pairs, scores = refit(tuned, task, team, self.verbose)
                 planes, tuned = add_own_curves(own_weight, tuned, planes, task)
                 kernel, tuned = add_kernel(kernel_option, tuned, task, rng, team, bar.update)
-                link = task.target.link(*((tuned.pairs, tuned.scores) if kernel or tuned.own else held_out))
+                if kernel or tuned.own:
+                    pairs, scores = tuned.pairs, tuned.scores
+                link = task.target.link(pairs, scores)
+                evidence.append((pairs, scores))
                 models.append(assemble(task, tuned, planes, kernel, link.allowing(optimism), self.C, history))
-        return models
+        return models, evidence
 
     def _search_options(self, training_sets: Sequence[TrainingSet]) -> SearchOptions:
         check_positive("tol", self.tol)

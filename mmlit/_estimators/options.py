@@ -161,4 +161,5 @@ def split_plan(cv: Any, training: TrainingSet, n_outputs: int) -> Plan | list[Sp
                 f"cv must be from 2 to {MOST_FOLDS} folds, a splitter or a list of splits, got {cv}."
             )
         return Plan(int(cv))
-    return given_splits(cv, training.X, training.labels, training.groups, units_of(training), MOST_FOLDS)
+    labels = training.labels[:, 0] if training.labels.ndim > 1 else training.labels  # of times, the events
+    return given_splits(cv, training.X, labels, training.groups, units_of(training), MOST_FOLDS)

@@ -4,10 +4,12 @@
 
 # %% auto #0
 __all__ = ['SHARPNESS', 'SHARPNESS_SD', 'LEAST_SHARPNESS', 'OFFSET_SD', 'RARE', 'MIXING_SD', 'MOST_WIDTH_FACTOR', 'soft_targets',
-           'cross_entropy', 'calibrate', 'Calibration', 'mix_classes']
+           'cross_entropy', 'descend', 'calibrate', 'Calibration', 'mix_classes']
 
 # %% ../../nbs/3_monotone/10_calibration.ipynb #65cff879
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -45,7 +47,24 @@ def _hessian(scores: Array, p: Array, weight: Array) -> Array:
     H[1:, 1:] = np.diag(mass.sum(axis=1)) - mass @ p.T
     return H
 
-# %% ../../nbs/3_monotone/10_calibration.ipynb #288b3dbf
+# %% ../../nbs/3_monotone/10_calibration.ipynb #45a8f4a8
+def descend(evaluate: Callable, derivatives: Callable, x: Array) -> tuple[float, Array, Any]:
+    """Newton's method, with a floor under the sharpness x[0]. Return the loss, x, and the rest of `evaluate(x)`."""
+    loss, state = evaluate(x)
+    for _ in range(50):
+        gradient, H = derivatives(x, state)
+        step = np.linalg.solve(H, gradient)
+        if step[0] > x[0] - LEAST_SHARPNESS:  # stop at the bound, and solve for the offsets there
+            step[0] = x[0] - LEAST_SHARPNESS
+            step[1:] = np.linalg.solve(H[1:, 1:], gradient[1:] - H[1:, 0] * step[0])
+        if step @ gradient <= 1e-9 * (1 + loss):
+            break
+        while (trial := evaluate(x - step))[0] > loss:
+            step /= 2
+        x, (loss, state) = x - step, trial
+    return loss, x, state
+
+
 def calibrate(
     scores: Array, targets: Array, weight: Array, start: Array | None = None
 ) -> tuple[float, Array, Array]:
@@ -59,21 +78,12 @@ def calibrate(
         loss, p = cross_entropy(x[0] * scores + x[1:, None], targets, weight)
         return loss + precision @ (x - centre) ** 2 / 2, p
 
-    x = centre if start is None else start
-    loss, p = evaluate(x)
-    for _ in range(50):
+    def derivatives(x: Array, p: Array) -> tuple[Array, Array]:
         residual = (p - targets) * weight
         gradient = np.append(np.vdot(residual, scores), residual.sum(axis=1)) + precision * (x - centre)
-        H = _hessian(scores, p, weight) + np.diag(precision)
-        step = np.linalg.solve(H, gradient)
-        if step[0] > x[0] - LEAST_SHARPNESS:  # stop at the bound, and solve for the offsets there
-            step[0] = x[0] - LEAST_SHARPNESS
-            step[1:] = np.linalg.solve(H[1:, 1:], gradient[1:] - H[1:, 0] * step[0])
-        if step @ gradient <= 1e-9 * (1 + loss):
-            break
-        while (trial := evaluate(x - step))[0] > loss:
-            step /= 2
-        x, (loss, p) = x - step, trial
+        return gradient, _hessian(scores, p, weight) + np.diag(precision)
+
+    loss, x, p = descend(evaluate, derivatives, centre if start is None else start)
     return loss, x, x[0] * (p - targets) * weight
 
 # %% ../../nbs/3_monotone/10_calibration.ipynb #adc6ba0c

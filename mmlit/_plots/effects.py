@@ -18,7 +18,6 @@ import scipy.sparse as sp
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
 
 from .._core.checks import check_count
 from .._core.frames import CATEGORY, DATE, ORDINAL
@@ -246,7 +245,7 @@ def plot_effects(
     margin = 0.1 * np.ptp(limits)
     for panel in panels:
         panel.set_ylim(limits.min() - margin, limits.max() + margin)
-    n_classes = len(model.classes_) if is_classifier(model) else 0
+    n_classes = len(model._sides)
     what = model.model_.score_name
     if n_classes == 2:
         what += f" for {plain(model.classes_[int(towards_positive(model) > 0)], 16)}"

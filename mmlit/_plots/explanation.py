@@ -92,11 +92,11 @@ def plot_explanation(
     found = find(model, one_task=True)
     model = found.model
     parts = model.model_
-    classes = list(getattr(model, "classes_", ()))
+    classes = list(model._sides)
     data = model._check(found.inputs(X))
     if not parts.curves:
         raise ValueError("These mappings mix the columns, so no column has an effect of its own.")
-    label = getattr(model, "pos_label", None) if label is None else label
+    label = getattr(model, "pos_label", None) if label is None and classes else label
     if label is not None and label not in classes:
         raise ValueError(f"label must be one of the model's classes, got {label!r}.")
     if background is None and data.shape[0] == 1:

@@ -69,7 +69,7 @@ def plot_features(
     sign = towards_positive(found.model)
     sides = strongest(np.where(mixed, strength, sign * strength), mixed, n)
     columns = np.concatenate([top for _, top, _ in sides])
-    classes = getattr(found.model, "classes_", ())[::sign]
+    classes = found.model._sides[::sign]
     meanings = [plain(f"for {name}") for name in classes] or ["lowers", "raises"]
     (ax,) = axes(ax, 1, (7.2, 1 + 0.22 * len(columns)))
     for k, top, values in sides:

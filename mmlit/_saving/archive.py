@@ -19,7 +19,6 @@ from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
-from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimators.multitask import MultiTaskSVC
@@ -93,7 +92,7 @@ def _check_model(model: Any) -> None:
         for member in model.estimators_:
             _check_model(member)
         return
-    n_classes = len(model.classes_) if is_classifier(model) else 1
+    n_classes = len(model._sides)
     arrays = {"intercept_": (model.intercept_, (n_classes if n_classes > 2 else 1,)), **model.model_.arrays()}
     arrays["the columns' roles"] = model.model_.schema.roles, (model.n_features_in_,)
     if hasattr(model, "feature_names_in_"):

@@ -27,6 +27,7 @@ from .._estimators.monotone import MonotoneSVC
 from .._estimators.multitask import MultiTaskSVC
 from .._estimators.options import FrozenCurves
 from .._estimators.regressor import MonotoneSVR
+from .._estimators.survival import MonotoneSurvival
 from .._features.features import Features, Fill, Weights
 from .._features.own_curves import OwnCurves
 from .._inspection.drift import Usual
@@ -35,12 +36,21 @@ from .._kernel.kernel import Expansion, Kernel
 from .._mappings.curves import PiecewiseLinear, PowerSum
 from .._mappings.mappings import Powers, Ramps
 from .._outcomes.classes import Logits
+from .._outcomes.intervals import Cumulative
 from .._outcomes.regression import Errors
 from .._outcomes.target_curve import TargetCurve
 from .._search.tuning import Settings
 
 # %% ../../nbs/source/saving/encoding.ipynb #efffe606
-_ESTIMATORS = GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC, MonotoneSVC, MonotoneSVR, MultiTaskSVC
+_ESTIMATORS = (
+    GreedyMappingSVC,
+    ConvexMappingSVC,
+    KernelMixtureSVC,
+    MonotoneSVC,
+    MonotoneSVR,
+    MonotoneSurvival,
+    MultiTaskSVC,
+)
 MODELS: dict[str, Any] = {cls.__name__: cls for cls in _ESTIMATORS}
 _PARTS = [
     *(MonotoneModel, MixtureModel, Settings, Schema, Parser, Usual),
@@ -57,7 +67,7 @@ _PARTS = [
         Kernel,
         Expansion,
     ),
-    *(Logits, Errors, TargetCurve, Novelty, Clouds),
+    *(Logits, Errors, Cumulative, TargetCurve, Novelty, Clouds),
 ]
 _SPLITTERS = """KFold StratifiedKFold GroupKFold StratifiedGroupKFold RepeatedKFold RepeatedStratifiedKFold
 ShuffleSplit StratifiedShuffleSplit GroupShuffleSplit LeaveOneOut LeavePOut LeaveOneGroupOut LeavePGroupsOut

@@ -203,7 +203,7 @@ def to_version_4(stored: Node) -> Node | None:
                 if isinstance(old["classes_"], np.ndarray)
                 else old["classes_"]["value"][1]
             )
-            stored["attributes"]["pos_label_"] = classes[-1]
+            stored["attributes"].update(pos_label_=classes[-1], class_order_=None)
             parameters["pos_label"] = None if parameters.get("monotonic_cst") is None else classes[-1]
     return None
 

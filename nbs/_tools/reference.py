@@ -23,6 +23,7 @@ SIGNATURE_WIDTH = 88
 LEADING = (
     "MonotoneSVC",
     "MonotoneSVR",
+    "MonotoneSurvival",
     "GreedyMappingSVC",
     "Ramps",
     "evaluate",
