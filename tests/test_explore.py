@@ -155,13 +155,65 @@ def shape():
     return ShapeExplorer(X, y, n_ramps=2, C=30)
 
 
-def test_a_bad_setting_is_a_message_and_loses_nothing(shape):
-    model, before = shape.model, pictures(shape)
-    shape.set(ramps=[0, 0])
+def test_a_setting_that_cannot_be_fitted_goes_back_and_loses_nothing(shape):
+    model, before, ramps = shape.model, pictures(shape), shape.controls["ramps"].value
+    with pytest.raises(ValueError, match="Every ramp is at zero"):
+        shape.set(ramps=[0, 0], C=5)
+    assert shape.controls["C"].value == 30 and shape.controls["preset"].value == "equal ramps"
+    shape.controls["ramps"].value = (0, 0)
     assert "Every ramp is at zero" in shape.message and "Every ramp is at zero" in readout(shape)
-    assert shape.solve().model is model and pictures(shape) == before
-    assert "mmlit-stale" in readout(shape)
-    assert shape.set(preset="square").message == "" and "mmlit-stale" not in readout(shape)
+    assert shape.controls["ramps"].value == ramps and shape.model is model and pictures(shape) == before
+    assert shape.set(preset="square").message == ""
+
+
+def test_a_static_frame_that_cannot_be_fitted_is_dimmed_and_says_why(shape):
+    page = shape.to_html(ramps=[[1, 1], [0, 0]]).data
+    assert page.count('class="mmlit-stale"') == page.count("Every ramp is at zero") == 1
+
+
+def test_the_page_reads_the_same_in_any_encoding(shape):
+    page = shape.to_html(C=[1]).data
+    assert page.startswith('<meta charset="utf-8">') and page.isascii() and "●" in unescape(page)
+
+
+def test_fill_keeps_the_index():
+    frame = pd.DataFrame(X, columns=["u", "v"]).sample(frac=1, random_state=0)
+    pd.testing.assert_frame_equal(ShapeExplorer(frame, y[frame.index], C=1).fill(frame), frame)
+
+
+def test_close_knots_have_distinct_labels():
+    explorer = ShapeExplorer(2001 + np.arange(120).reshape(60, 2) % 20, y, n_ramps=4, C=1)
+    text = "".join(label.value for label in parts(explorer.controls["ramps"], widgets.HTML))
+    ends = np.array(re.findall(r">([\d.]+)<br>to ([\d.]+)<", text), dtype=float)
+    assert ends[:, 1] == pytest.approx(explorer.model.curve_.knots[1:], abs=0.5)
+
+
+def test_twelve_classes_have_twelve_colours():
+    shown = ShapeExplorer(COUNTS, np.arange(90) % 12, C=1)
+    assert len(set(re.findall(r'color: (#\w+)">.</span> class', readout(shown)))) == 12
+
+
+def test_margins_count_classes_absent_from_training_as_wrong():
+    labels = np.arange(120) % 12
+    rows = np.eye(12)[labels] + np.random.default_rng(0).uniform(0, 0.1, (120, 12))
+    explorer = CompareExplorer(rows, labels, C=100).set(n_samples=8)
+    margin, share = explorer._panels[0].ax.lines[0].get_data()
+    assert share[margin < 0].max() == pytest.approx(explorer.numbers["linear error"])
+    assert explorer.numbers["linear error"] >= 1 / 3
+
+
+@pytest.mark.parametrize("C", [0.0002, 123456])
+def test_any_cross_validated_c_can_be_entered(C):
+    explorer = ShapeExplorer(X, y, n_ramps=2)
+    text_box(explorer, "C").value = str(C)
+    assert explorer.model.C == explorer.controls["C"].value == C
+
+
+@pytest.mark.parametrize("solver", ["gradient", "extragradient"])
+def test_the_solver_explorer_says_when_shuffled_labels_give_its_curve(solver):
+    counts, labels = long_tailed_counts()
+    noise = np.random.default_rng(1).permutation(labels)
+    assert "Shuffled labels" in SolverExplorer(counts, noise, solver=solver, C=1, max_rows=90).message
 
 
 @pytest.mark.parametrize(
@@ -169,10 +221,8 @@ def test_a_bad_setting_is_a_message_and_loses_nothing(shape):
     [
         ({"gamma": 1}, "'preset', 'ramps', 'C'"),
         ({"C": 1, "preset": "cubic"}, "preset must be among"),
-        ({"C": 1e9}, "C must be from 0.01 to 10000"),
-        ({"C": 0}, "C must be from 0.01 to 10000, got 0"),
-        ({"C": "large"}, "C must be from"),
-        ({"C": [1, 2]}, "C must be from"),
+        ({"preset": "log", "ramps": [1, 0]}, "preset or ramps, not both"),
+        *(({"C": bad}, "C must be") for bad in (0, np.inf, "large", [1, 2])),
         ({"C": 1, "tune": "yes"}, "tune must be among"),
         ({"ramps": [1, 1, 1]}, "2 numbers from 0 to 1"),
         ({"ramps": [1, np.nan]}, "2 numbers from 0 to 1"),
@@ -336,15 +386,13 @@ def test_typed_values_are_read_or_refused_but_never_clipped():
     model = explorer.model
     for name, text, shown, message in [
         ("noise", "40%", "10%", "Noise must be from 0% to 30%, got 40%."),
-        *(
-            ("C", bad, "10", f"C must be from 0.01 to 10000, got {bad}.")
-            for bad in ("1e6", "0", "-1", "0.001", "nan")
-        ),
-        ("C", "", "10", "C must be from 0.01 to 10000, got nothing."),
         ("n_tasks", "2.5", "1", "Tasks must be a whole number from 1 to 8, got 2.5."),
     ]:
         text_box(explorer, name).value = text
         assert explorer.message == message and text_box(explorer, name).value == shown
+    for text in ("0", "-1", "nan", ""):
+        text_box(explorer, "C").value = text
+        assert "C must be" in explorer.message and text_box(explorer, "C").value == "10"
     assert explorer.model is model
     text_box(explorer, "n_tasks").value = "2"
     assert explorer.message == ""
@@ -373,4 +421,8 @@ def test_tasks_share_a_curve_until_the_rows_run_out():
     explorer = CompareExplorer(X, y, C=1).set(n_samples=20, n_tasks=2)
     assert explorer.message == "" and len(explorer.numbers) == 6
     assert isinstance(explorer.model, MultiTaskSVC) and len(explorer.model.estimators_) == 2
-    assert "need 60 training rows, and there are 40" in explorer.set(n_tasks=3).message
+    with pytest.raises(ValueError, match="need 60 training rows, and there are 40"):
+        explorer.set(n_tasks=3)
+    explorer.controls["n_tasks"].value = 4
+    assert "need 80 training rows" in explorer.message
+    assert explorer.controls["n_tasks"].value == 2 and text_box(explorer, "n_tasks").value == "2"

@@ -179,9 +179,9 @@ def play_with_compare(explorer):
 def type_a_bad_c(explorer):
     """The kernel answers in order, so once the complaint is withdrawn any echo from the slider has had its effect."""
     numbers = explorer.locator(".mmlit-numbers").inner_text()
-    for text in ("0", "-1", "0.001", "1e6"):
+    for text in ("0", "-1"):
         type_into(explorer, "C", text)
-        expect(explorer.get_by_role("alert")).to_contain_text(f"to 10000, got {text}.", timeout=PATIENCE)
+        expect(explorer.get_by_role("alert")).to_contain_text(f"got {text}", timeout=PATIENCE)
         expect(text_box(explorer, "C")).to_have_value("10")
     type_into(explorer, "C", "10")
     expect(explorer.get_by_role("alert")).to_have_count(0, timeout=PATIENCE)
@@ -195,10 +195,13 @@ def flatten_the_curve(explorer):
     check_redraw(explorer, lambda: type_into(explorer, "C", "3"), panel=2)
     expect(explorer.get_by_role("checkbox")).not_to_be_checked()
     expect(text_box(explorer, "C")).to_have_value("3")  # not snapped to a step of the slider
+    type_into(explorer, "C", "20000")
+    expect(text_box(explorer, "C")).to_have_value("2e+04", timeout=PATIENCE)
+    type_into(explorer, "C", "3")
     for handle in explorer.locator(".widget-vslider .noUi-handle").all():
         handle.press("Home")
     expect(explorer.get_by_role("alert")).to_contain_text("Every ramp is at zero", timeout=PATIENCE)
-    expect(explorer.locator("img").first).to_have_css("opacity", "0.25")
+    expect(explorer.locator(".widget-vslider .noUi-handle:not([aria-valuenow='0.0'])")).to_have_count(1)
     expect(explorer).to_contain_text("subsample of 600 of your 4,601 rows")
 
 

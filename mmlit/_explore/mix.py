@@ -17,7 +17,7 @@ from matplotlib.axes import Axes
 from .._core.rows import Matrix
 from .._estimators.greedy import GreedyMappingSVC
 from .data import SHAPES, Data, assess, fit_fixed, prepare, shape_of
-from .explorer import DEFAULT_C, Explorer, button, c_controls
+from .explorer import DEFAULT_C, Explorer, c_controls
 from .panels import CURVE, GREY, Panel, paint_curves, paint_mapped
 from .static import Tour
 from .._mappings.custom import as_mappings
@@ -91,15 +91,14 @@ class MixExplorer(Explorer):
             "m": widgets.FloatSlider(0.5, max=1, step=0.01, description="m"),
             **c_controls(C, X is not None),
         }
-        rows = [["first", "m", "second"], ["C", "tune", button("Let the solver choose m", self.solve)]]
+        rows = [["first", "m", "second"], ["C", "tune", self._button("Let the solver choose m", self.solve)]]
         panels = [Panel(), Panel(), Panel(), Panel(1.5, 0.7), Panel(1.5, 0.7, left=0.7)]
         panels[1].widget.add_class("mmlit-lead")
         super().__init__(data, controls, rows, panels)
 
     def solve(self) -> Self:
         """Run the greedy solver from the present mixture, show where it ends, and return the explorer."""
-        self._refresh({"solve"})
-        return self
+        return self._refresh({"solve"})
 
     def _update(self, changed: set[str]) -> dict[str, float]:
         data = self._data
@@ -125,4 +124,4 @@ class MixExplorer(Explorer):
         return numbers
 
     def _tour(self) -> Tour:
-        return Tour({"m": [f"{k / 10:.1f}" for k in range(11)]}, lambda k: self.set(m=k / 10), [5])
+        return self._grid([5], m=[k / 10 for k in range(11)])

@@ -21,7 +21,7 @@ from sklearn.base import clone
 from .. import ConvexMappingSVC, GreedyMappingSVC, Ramps
 from .._core.checks import check_choice
 from .._core.rows import Array, Matrix
-from .data import Data, assess, fit_fixed, prepare
+from .data import Data, assess, fit_and_doubt, fit_fixed, prepare
 from .explorer import DEFAULT_C, Explorer, accepted, c_controls
 from .panels import CURVE, GREY, Panel, draw_decision, paint_curves
 from .static import Tour
@@ -43,7 +43,7 @@ PLAY_STOPS = 25
 def fit_run(data: Data, ramps: Ramps, solver: str, C: float) -> tuple[Any, list[Any]]:
     """The fitted model and its warnings, which belong to every replay."""
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        return data.fit(clone(SOLVERS[solver]).set_params(mappings=ramps, C=C)), caught
+        return fit_and_doubt(clone(SOLVERS[solver]).set_params(mappings=ramps, C=C), data), caught
 
 
 def stops(n_iterations: int, n: int) -> list[int]:
@@ -132,7 +132,7 @@ class SolverExplorer(Explorer):
 
     def _played(self, change: Any) -> None:
         if not self._muted:
-            self.set(iteration=stops(self.run.n_iter_, self._play.max + 1)[change.new])
+            self.controls["iteration"].value = stops(self.run.n_iter_, self._play.max + 1)[change.new]
 
     def _follow(self, change: Any) -> None:
         with self._mute():

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from io import BytesIO
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .panels import CURVE, Panel
 
@@ -20,7 +20,7 @@ class Tour(NamedTuple):
     """The captions of each slider's stops, a function of one stop number for each slider, and the first stops shown."""
 
     sliders: dict[str, list[str]]
-    go: Callable[..., object]
+    go: Callable[..., Any]
     start: Sequence[int]
 
 # %% ../../nbs/source/explore/static.ipynb #bc62c4ca
@@ -57,14 +57,11 @@ def slider_html(name: str, n_stops: int, start: int, captions: str) -> str:
     )
 
 # %% ../../nbs/source/explore/static.ipynb #4fd825ff
-def static_html(tour: Tour, panels: Sequence[Panel], readout: Callable[[], str]) -> str:
-    """Visit every stop of `tour`, and return HTML that shows the panels and the readout of the chosen one."""
+def static_html(tour: Tour, panels: Sequence[Panel]) -> str:
+    """Visit every stop of `tour`, whose `go` returns the readout, and return HTML that shows the chosen one."""
     stops = list(product(*(range(len(captions)) for captions in tour.sliders.values())))
     first = stops.index(tuple(tour.start))
-    frames = []
-    for stop in stops:
-        tour.go(*stop)
-        frames.append([readout(), *map(image_tag, panels)])
+    frames = [[tour.go(*stop), *map(image_tag, panels)] for stop in stops]
     numbers, *pictures = (alternatives(versions, first) for versions in zip(*frames, strict=True))
     sliders = ""
     for k, (name, captions) in enumerate(tour.sliders.items()):
@@ -74,8 +71,9 @@ def static_html(tour: Tour, panels: Sequence[Panel], readout: Callable[[], str])
     for panel, picture in zip(panels, pictures, strict=True):
         size = f"flex: {panel.widget.layout.flex}; min-width: {panel.widget.layout.min_width}"
         boxes += f'<div class="{" ".join(panel.widget._dom_classes)}" style="{size}">{picture}</div>'
-    return (
+    html = (
         f'<div class="mmlit-static" style="max-width: 960px; margin: 1em 0" oninput="{" ".join(SHOW_FRAME.split())}">'
         f'{LEAD}{sliders}<div style="display: flex; flex-wrap: wrap; container-type: inline-size">{boxes}</div>'
         f"{numbers}</div>"
     )
+    return '<meta charset="utf-8">' + html.encode("ascii", "xmlcharrefreplace").decode()
