@@ -137,7 +137,7 @@ def test_an_evaluation_and_its_report(mail):
     first = result.scores.iloc[0]
     assert 0.8 < first.low < first.value < first.high
     assert (result.predictions["predicted"].loc[rows.index] == labels).mean() > 0.8
-    assert {"effect", "low", "high", "frequency"} <= set(result.features)
+    assert {"effect", "class", "frequency"} <= set(result.features)
     assert set(result.features.index) <= set(rows)
     assert list(result.curve) == ["value", "low", "high"]
     assert result.by_study.empty and "seed 0" in result.methods

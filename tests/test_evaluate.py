@@ -80,7 +80,7 @@ def test_the_scores_are_those_of_the_predictions(result):
 def test_the_true_features_recur_with_their_signs(result):
     top = result.features[:2].sort_index()
     assert top.index.tolist() == ["g0", "g1"] and (top.frequency == 1).all() and (top["class"] == "ill").all()
-    assert top.effect["g0"] > 0 > top.effect["g1"]
+    assert top.effect["g0"] > 0 > top.effect["g1"] and top.direction.tolist() == ["rises", "falls"]
     assert result.curve.eval("0 <= low <= value <= high <= 1").all()
 
 
@@ -98,12 +98,15 @@ def test_shuffled_labels_give_no_finding():
     for seed in range(4):
         result = evaluate(MonotoneSVC(), X, np.random.default_rng(seed).permutation(y))
         assert "no better than the trivial guess" in result.verdict
-    assert "nearest power" not in result._repr_html_() and ">g0<" not in result._repr_html_()
+    assert "leading columns" not in result._repr_html_()
 
 
 def test_a_better_baseline_is_named():
     ring = np.abs(np.log1p(X.g0) - 2.1) > 0.6
-    assert "random forest is ahead" in evaluate(MonotoneSVC(), X, ring, cv=2, baselines=True).verdict
+    assert (
+        "random forest is ahead"
+        in evaluate(MonotoneSVC(kernel="linear", curve=1.0), X, ring, cv=2, baselines=True).verdict
+    )
 
 
 @pytest.mark.parametrize(("cv", "exact"), [(None, True), (None, False), (LeaveOneGroupOut(), False)])
@@ -250,9 +253,9 @@ def test_rivals_get_the_same_folds_and_a_paired_difference():
     assert result.scores.index.unique("method").tolist() == ["LogisticRegression", *others, "trivial guess"]
     pd.testing.assert_frame_equal(result.scores.loc["twin"], result.scores.loc["LogisticRegression"])
     gap = result.scores.value["blind", "roc_auc"] - result.scores.value["twin", "roc_auc"]
-    assert f"blind is behind: its AUC minus LogisticRegression's is {gap:+.3f}" in result.verdict
+    assert f"blind is behind, by {-gap:.3f}" in result.verdict
     assert (
-        "plain is behind: its balanced accuracy" in result.verdict
+        re.search("plain is behind.* in balanced accuracy", result.verdict)
         and "RidgeClassifier" in result._repr_html_()
     )
     assert not hasattr(others["twin"], "coef_")
@@ -355,7 +358,7 @@ def test_a_second_cohort_is_scored_without_a_fit():
 )
 def test_other_models_and_data_get_a_whole_report(model, data, labels):
     result = evaluate(model, data, labels, cv=3)
-    assert result.features.index[0][-1] in "01" and "nearest power" in result._repr_html_()
+    assert result.features.index[0][-1] in "01" and "leading columns" in result._repr_html_()
 
 
 @pytest.mark.filterwarnings("ignore:.*class")
@@ -388,7 +391,7 @@ def test_the_page_stands_alone_and_keeps_names_as_text(browser, tmp_path):
     page.set_content((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert name in page.inner_text("body") and "<b>ill</b>" in page.inner_text("body")
     assert page.locator("b, i, script, [href], [src]:not([src^='data:'])").count() == 0
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert set(page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")) == {True}
     for width in (360, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -283,5 +283,5 @@ def test_the_report_covers_the_kernel(kernel):
     model = MonotoneSVR(kernel=kernel, random_state=0)
     result = mmlit.evaluate(model, X, y + 2 * np.cos(3 * X.hump), cv=3, baselines=False, random_state=0)
     first = result.features.iloc[0]
-    assert first.name == "hump" and first.mixed and first.effect > 1
+    assert first.name == "hump" and first.mixed and first.importance > 0.8
     assert "hump (mixed)" in result._repr_html_()

@@ -89,7 +89,11 @@ def _report(result: Any, title: str, table: Table, args: Namespace) -> Writers:
     files = {"File": args.file, "Label file": args.label_file, "Model": vars(args).get("saved")}
     result._data = {key: Path(name).name for key, name in files.items() if name} | result._data
     result._data["Left out"] = f"{len(table.unlabelled):,} samples without a label"
-    result._notes = args.notes
+    unused = [name for name in table.metadata if name not in getattr(result._X, "columns", ())]
+    result._data |= {"Columns that are no features": some(unused, 20)} if unused else {}
+    read = list(map(as_flags, table.notes))
+    others = [note for note in args.notes if not any(own in note for own in read)]
+    result._notes = [note for note in read if not note.startswith("Kept as metadata")] + others
     return {"report": result.to_html}
 
 # %% ../../nbs/source/cli/commands.ipynb #06896bec
@@ -309,7 +313,7 @@ def _demo(args: Namespace) -> Writers:
         print("Fitting. The first run also compiles the numerical code, once.", file=sys.stderr)
     model = MonotoneSVC(random_state=0).fit(X, y)
     split = dealt_splits(y, find_units(comparable_rows(X)), 3, 1, np.random.default_rng(0))[:1]
-    others = {'MonotoneSVC(kernel="learn")': MonotoneSVC(kernel="learn")}
+    others = {"model with the exact kernel": MonotoneSVC(kernel="learn")}
     result = evaluate(model, X, y, cv=split, random_state=0, others=others, verbose=False)
     print(f"\nTested on {len(result.predictions):,} held-out e-mails, with 95% intervals\n\n{result}\n")
     return {"picture": partial(_draw, model, X)}

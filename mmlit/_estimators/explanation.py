@@ -68,7 +68,9 @@ MOST_VALUES = 2**27  # 1 GB
 BATCH = 1024  # rows
 
 
-def shapley_table(model: Any, X: sp.csr_array, B: sp.csr_array, sparse: bool) -> tuple[Array, Array, Array]:
+def shapley_table(
+    model: Any, X: sp.csr_array, B: sp.csr_array, sparse: bool, **accuracy: float
+) -> tuple[Array, Array, Array]:
     """The values as rows × hyperplanes × columns, the numbers of those columns, and the score of the empty set."""
     batches = (model.model_.terms(B[start : start + BATCH]) for start in range(0, B.shape[0], BATCH))
     means = sum(np.array([term.sum(axis=0) for term in terms]) for terms in batches) / B.shape[0]
@@ -86,7 +88,9 @@ def shapley_table(model: Any, X: sp.csr_array, B: sp.csr_array, sparse: bool) ->
     values -= np.asarray(means)[:, used]
     empty = model.intercept_ + np.sum(means, axis=1)
     if player is not None:
-        phi, base = shapley_values(model.kernel_, player, model.kernel_.kernel(X), model.kernel_.kernel(B))
+        phi, base = shapley_values(
+            model.kernel_, player, model.kernel_.kernel(X), model.kernel_.kernel(B), **accuracy
+        )
         np.add.at(values.T, np.searchsorted(used, in_kernel), phi.transpose(1, 2, 0))
         empty = empty + base
         rounding = (model.model_.scores(X) - empty - values.sum(axis=2))[:, :, None]

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Unwrapped', 'innermost', 'find', 'checked', 'before_curve', 'values_of', 'names_of', 'curve_names', 'spread',
-           'strengths', 'whole_strengths']
+           'whole_strengths']
 
 # %% ../../nbs/source/estimators/inspection.ipynb #6c2a3447
 from typing import Any, NamedTuple
@@ -139,29 +139,22 @@ def spread(Z: sp.csr_array) -> Array:
     return np.sqrt(mean_variance_axis(Z, axis=0)[1])
 
 
-def strengths(model: Any, X: Matrix | None) -> Array:
-    """The signed strength of every feature in the linear part, with a row for each hyperplane."""
+def whole_strengths(model: Any, X: Matrix | None) -> tuple[Array, Array]:
+    """The signed strength of every feature, with a row for each hyperplane, and whether each effect is mixed."""
     parts = model.model_
+    if parts.kernel_weight:
+        return kernel_strengths(model, None if X is None else model._check(X))
     if parts.own:
-        return linear_strengths(parts)[0]
+        return linear_strengths(parts)
     if parts.coef is not None:
         sd = parts.feature_sd if X is None else spread(checked(model.transform(X)))
-        return centred(parts.coef) * (1.0 if sd is None else sd)
-    if not parts.curves:
+        strength = centred(parts.coef) * (1.0 if sd is None else sd)
+    elif not parts.curves:
         raise ValueError("These mappings mix the columns, so the model has no weight for each column.")
-    rises = centred(model.weights_).sum(axis=2)
-    if X is None:
-        return rises
-    terms = parts.terms(model._check(X))
-    mean = sum(terms) / len(terms) if len(terms) > 1 else 0
-    return np.where(rises < 0, -1, 1) * np.array([spread(term - mean) for term in terms])
-
-
-def whole_strengths(model: Any, X: Matrix | None) -> tuple[Array, Array]:
-    """The same for the whole model, and whether each effect is mixed."""
-    if model.model_.kernel_weight:
-        return kernel_strengths(model, None if X is None else model._check(X))
-    if model.model_.own:
-        return linear_strengths(model.model_)
-    strength = strengths(model, X)
+    else:
+        strength = centred(model.weights_).sum(axis=2)
+        if X is not None:
+            terms = parts.terms(model._check(X))
+            mean = sum(terms) / len(terms) if len(terms) > 1 else 0
+            strength = np.where(strength < 0, -1, 1) * np.array([spread(term - mean) for term in terms])
     return strength, np.zeros(strength.shape, bool)

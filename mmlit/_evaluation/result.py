@@ -16,7 +16,9 @@ import pandas as pd
 
 from .._core.rows import Matrix
 from .._estimators.inspection import Unwrapped
-from .scores import Predictions, TestSet, estimates, score_rows, score_table
+from .columns import N_STRONGEST, HeldOut, agreement, feature_table, held_out_values
+from .outcomes import estimates
+from .scores import AT_THRESHOLD, CALIBRATION, Predictions, TestSet, score_rows, score_table
 from .studies import about_studies, study_table
 from .verdict import as_text, judge
 from .._saving.writing import atomic
@@ -37,10 +39,15 @@ class Evaluation:
         The finding in plain words, and a paragraph with the settings, seed and versions.
     predictions : DataFrame
         For each tested row: its fold, any study, the observed and predicted label, and the probabilities or scores.
+    pos_label : label or None
+        The class that the sensitivity, the calibration and the directions are about.
     features : DataFrame
-        By name: effect, low, high, and the frequency with which it was among a fold's ten strongest (in a narrow
-        table, its strongest third). A positive effect speaks for the column class, or raises the prediction.
-        With a kernel, a further column, mixed, marks any features that have no one direction.
+        For each column: importance, the mean size of its held-out Shapley values; direction, which is "rises",
+        "falls", "mixed" or "none", for the score of the column class; and the frequency with which it was among a
+        fold's ten most important (in a narrow table, its first third). effect and mixed give the same as a signed
+        number and a flag.
+    features_by_study : DataFrame
+        For the leading columns and each study, the correlation of those values with the outcome.
     curve : DataFrame
         The index is (curve, x); the columns are value, low and high. It describes the linear part, and
         like `features` is empty unless the estimator is one of mmlit's, with elementwise mappings.
@@ -54,16 +61,19 @@ class Evaluation:
     _studies: Any  # their names, or None
     _folds: list[Unwrapped]  # none if they have no curve
     _X: Matrix
+    _rows: Any  # of X, for each prediction
     _ratio: float
     _data: dict[str, str]  # what the report says of the data
+    _caveats: str  # for the verdict
     _notes: list[str] = field(default_factory=list)  # the warnings
 
     def __post_init__(self) -> None:
-        found = {name: estimates(self._test, own) for name, own in self._by_method.items()}
+        found = estimates(self._test, self._by_method)
         self._name = next(iter(found))
         self.scores = score_table(score_rows(found, self._test))
         self._is_finding, self.verdict = judge(found, self._test)
-        self.verdict += about_studies(self._test)
+        self.verdict += self._caveats + about_studies(self._test)
+        self.pos_label = None if self._test.positive is None else self._classes.tolist()[self._test.positive]
 
     @cached_property
     def by_study(self) -> pd.DataFrame:
@@ -72,27 +82,45 @@ class Evaluation:
         return study_table(self._test, self._by_method, self._studies)
 
     @cached_property
-    def features(self) -> pd.DataFrame:
-        from mmlit._evaluation.stability import effects_of, feature_table
-
-        effects = [effects_of(found, self._X, self._classes) for found in self._folds]
-        return feature_table(effects, self._ratio, self._classes) if effects else pd.DataFrame()
+    def _held_out(self) -> HeldOut:
+        return held_out_values(self._folds, self._X, self._rows, self._test, self._classes)
 
     @cached_property
-    def _bands(self) -> dict[str, Any]:
+    def features(self) -> pd.DataFrame:
+        if not self._folds:
+            return pd.DataFrame()
+        inputs = pd.Index(getattr(self._X, "columns", [])).astype(str)
+        return feature_table(self._held_out, self._test, self._classes, inputs)
+
+    @cached_property
+    def features_by_study(self) -> pd.DataFrame:
+        if self._studies is None or not self._folds:
+            return pd.DataFrame()
+        leading = self.features.query("importance > 0").head(N_STRONGEST).iterrows()
+        table = pd.DataFrame(
+            {name: agreement(self._held_out, row, self._test, self._classes) for name, row in leading}
+        )
+        return table.T.rename(columns=self._studies.__getitem__)
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
         from mmlit._evaluation.stability import bands_of
 
-        return bands_of(self._folds, self._X, self._ratio) if self._folds else {}
-
-    @property
-    def curve(self) -> pd.DataFrame:
-        tables = {name: band.table for name, band in self._bands.items()}
-        return pd.concat(tables, names=["curve"]) if tables else pd.DataFrame()
+        bands = self._folds and bands_of(self._folds, self._X, self._ratio, self.features.importance)
+        return pd.concat(bands, names=["curve"]) if bands else pd.DataFrame()
 
     def __repr__(self) -> str:
-        parts = [fill(self.verdict, 100), as_text(self.scores).to_string()]
+        is_clinical = self.scores.index.isin((*AT_THRESHOLD, *CALIBRATION, "brier"), "metric")
+        is_clinical &= self.pos_label is not None
+        parts = [fill(self.verdict, 100), as_text(self.scores[~is_clinical]).to_string()]
+        if self._name in (clinical := as_text(self.scores[is_clinical])).index:
+            parts += [
+                f"{self._name} for {self._data['Class of interest']}\n{clinical.loc[self._name].to_string()}"
+            ]
         if self._studies is not None:
-            parts += [f"{self._name} by study\n{as_text(self.by_study.xs(self._name, level=1)).to_string()}"]
+            own = self.by_study.xs(self._name, level=1)
+            own = own[own.index.isin(self.scores[~is_clinical].index.unique("metric"), "metric")]
+            parts += [f"{self._name} by study\n{as_text(own).to_string()}"]
         return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
@@ -101,7 +129,7 @@ class Evaluation:
         return fragment(self)
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as one page that needs no other file. It plots the data, and quotes any warnings."""
+        """Write the report as one page that needs no other file. It plots the data, and names no sample."""
         from mmlit._evaluation.report import page
 
         with atomic(path) as file:

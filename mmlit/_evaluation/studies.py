@@ -6,6 +6,7 @@
 __all__ = ['RARELY', 'LEAST_EXPLAINED', 'FEW_STUDIES', 'study_table', 'about_labels', 'explained_by_study', 'about_studies']
 
 # %% ../../nbs/source/evaluation/08_studies.ipynb #d5ee841b
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,41 +14,39 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from .._core.rows import Array
-from .scores import Predictions, TestSet, estimates, rows_by, score_rows, score_table
+from .outcomes import estimates
+from .scores import Predictions, TestSet, rows_by, score_rows, score_table
 
 # %% ../../nbs/source/evaluation/08_studies.ipynb #341f2868
 def study_table(test: TestSet, by_method: dict[str, Predictions], names: Array) -> pd.DataFrame:
     """The scores of each study and method, with their intervals."""
     table: dict[Any, Any] = {}
     for rows in rows_by(test.studies):
-        own = TestSet(
-            test.y[rows],
-            units=test.units[rows],
-            copies=test.copies[rows],
-            folds=test.folds[rows],
+        parts = {name: getattr(test, name)[rows] for name in ("y", "units", "copies", "folds")}
+        own = replace(
+            test,
+            **parts,
             studies=0 * rows,
             inflation=test.inflation if np.ptp(test.folds[rows]) else 1,
-            strays=test.strays,
+            times=None if test.times is None else test.times[rows],
         )
-        found = {
-            method: estimates(
-                own, Predictions(predicted[rows], None if scores is None else scores[rows], kind)
-            )
+        methods = {
+            method: Predictions(predicted[rows], None if scores is None else scores[rows], kind)
             for method, (predicted, scores, kind) in by_method.items()
         }
+        found = estimates(own, methods)
         table |= {(names[test.studies[rows[0]]], *key): row for key, row in score_rows(found, own).items()}
     return score_table(table, "study")
 
 
 def about_labels(y: Array, classes: Any, most: int) -> str:
-    """The shares of the `most` largest classes, or the mean and the standard deviation."""
-    if classes is None:
+    """The counts of the `most` largest classes or of the events, or the mean and the standard deviation."""
+    if y.dtype.kind == "f":
         return f"mean {y.mean():.4g}, SD {y.std():.3g}"
-    shares = pd.Series(y).value_counts(normalize=True)
-    texts = [
-        f"{classes[k]} {share:.{int(share < 0.01)}%}" for k, share in shares.head(most).sort_index().items()
-    ]
-    return ", ".join(texts) + f" and {len(shares) - most} more" * (len(shares) > most)
+    names = ["censored", "events"] if classes is None else classes
+    counts = pd.Series(y).value_counts()
+    texts = [f"{names[k]} {n:,} ({n / len(y):.0%})" for k, n in counts.head(most).sort_index().items()]
+    return ", ".join(texts) + f" and {len(counts) - most} more" * (len(counts) > most)
 
 # %% ../../nbs/source/evaluation/08_studies.ipynb #211874f0
 RARELY = 0.01

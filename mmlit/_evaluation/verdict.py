@@ -14,7 +14,13 @@ import pandas as pd
 from .scores import TRIVIAL, Estimate, TestSet, half_width, interval
 
 # %% ../../nbs/source/evaluation/09_verdict.ipynb #5a80384a
-NAMES = {"roc_auc": "AUC", "r2": "R²", "root_mean_squared_error": "RMS error"}
+NAMES = {
+    "roc_auc": "AUC",
+    "r2": "R²",
+    "root_mean_squared_error": "RMS error",
+    "brier": "Brier score",
+    "weighted_kappa": "weighted κ",
+}
 
 
 def name_of(metric: str) -> str:
@@ -23,7 +29,7 @@ def name_of(metric: str) -> str:
 
 def written(metric: str, value: float, low: float, high: float, form: str = "{} ({} to {})") -> str:
     """A score with its interval, or alone if it has none."""
-    has_unit = metric.endswith(("_error", "effect")) and 0 < abs(value) < np.inf
+    has_unit = metric.endswith("_error") and 0 < abs(value) < np.inf
     decimals = max(2 - int(np.floor(np.log10(abs(value)))), 0) if has_unit else 3
     return (form if low < high else "{}").format(*(f"{x:z.{decimals}f}" for x in (value, low, high)))
 
@@ -35,14 +41,19 @@ def as_text(scores: pd.DataFrame, form: str = "{} ({} to {})") -> pd.DataFrame:
     return table.rename(columns=name_of).rename_axis(index=None, columns=None)
 
 # %% ../../nbs/source/evaluation/09_verdict.ipynb #5f07caa4
-DECIDING = ("roc_auc", "r2", "balanced_accuracy")  # the first that there is
+DECIDING = {  # the first that there is, and what it means
+    "roc_auc": "how often it ranks a sample of a class above one of another",
+    "r2": "the share of the variance that it predicts",
+    "concordance": "how often it gives the higher risk to the earlier event",
+    "balanced_accuracy": "how often it is right, with every class counted equally",
+}
 FEW_UNITS = 10
 COVARIATES = "model on the covariates alone"
 
 
-def deciding(*methods: Any) -> str:
-    """The metric by which these methods, each given as its metrics, are compared."""
-    return next(metric for metric in DECIDING if all(metric in own for own in methods))
+def deciding(*methods: Any) -> Any:
+    """The metric by which these methods, each given as its metrics, are compared, if there is one."""
+    return next((metric for metric in DECIDING if all(metric in own for own in methods)), None)
 
 
 def judge(found: dict[str, dict[str, Estimate]], test: TestSet) -> tuple[bool, str]:
@@ -58,15 +69,17 @@ def judge(found: dict[str, dict[str, Estimate]], test: TestSet) -> tuple[bool, s
         return difference.value, half_width(metric, difference, test)
 
     name, *rivals, _ = found
-    metric = deciding(found[name])
+    if not (metric := deciding(found[name])):
+        return False, "No two samples that one model scored can be compared. Use larger folds."
     chance = found[TRIVIAL][metric].value
     low, high = interval(metric, found[name][metric], test, chance)
     is_finding = bool(low > chance)
     words = [
         f"{name} is {'better' if is_finding else 'no better'} than the trivial guess"
-        f"{'' if is_finding else ', as far as these data can tell'}: its {name_of(metric)}"
-        f"{' within a study' * has_studies} is "
-        f"{written(metric, found[name][metric].value, low, high, '{} (95% interval {} to {})')}, against {chance:z.3f}."
+        f"{'' if is_finding else ', as far as these data can tell'}. Its {name_of(metric)}"
+        f"{' within a study' * has_studies}, {DECIDING[metric]}, is "
+        f"{written(metric, found[name][metric].value, low, high, '{} (95% interval {} to {})')}, "
+        f"where guessing gives {chance:z.2f}."
     ]
     if (n_units := len(np.unique(test.units))) < FEW_UNITS:
         words.append(f"With only {n_units} independent sample(s) or group(s), little can be shown.")
@@ -75,9 +88,12 @@ def judge(found: dict[str, dict[str, Estimate]], test: TestSet) -> tuple[bool, s
     for other in rivals:
         metric = deciding(found[name], found[other])
         ahead, half = lead(metric, other)
-        place = "behind" if ahead > half else "ahead" if ahead < -half else "not clearly different"
+        place = "behind" if ahead > 0 else "ahead"
+        gap = written(metric, abs(ahead), abs(ahead) - half, abs(ahead) + half, "{} (95% interval {} to {})")
         words.append(
-            f"The {other} is {place}: its {name_of(metric)} minus {name}'s is {-ahead:+z.3f} ± {half:.3f}."
+            f"The {other} is {place}, by {gap} in {name_of(metric)}."
+            if abs(ahead) > half
+            else f"The {other} is not clearly different."
         )
         if other == COVARIATES:
             words.append(
