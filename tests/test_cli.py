@@ -507,3 +507,12 @@ def test_the_label_is_no_covariate_in_any_spelling(study, source, capsys):
     pd.Series(study[1], study[0].index, name="status").to_csv("labels.csv")
     assert main(f"fit data.csv {source} --covariates STATUS -o model".split()) == 1
     assert "gives away the labels" in capsys.readouterr().err
+
+
+def test_a_text_column_that_the_model_uses_is_not_called_metadata(study, capsys):
+    study[0].assign(sex=["F", "F", "M", "M"] * 10, status=study[1]).to_csv("data.csv")
+    assert main("fit data.csv --label status -o out --folds 0".split()) == 0
+    out, err = capsys.readouterr()
+    assert "7 features" in out and "metadata: status\n" in out and "include 'sex'" in out and not err
+    assert main("fit data.csv --label state -o out".split()) == 1
+    assert "'sex', 'status', 'g0'" in capsys.readouterr().err

@@ -35,8 +35,10 @@ from .._core.warn import warn
 from .._evaluation.evaluate import seeded
 from .._evaluation.folds import TooFewSamples, comparable_rows, takes_groups
 from .._folds.units import dealt_splits, find_units
+from .._io.layout import NO_MEASUREMENTS
 from .._io.names import find_one
 from .._io.read import with_covariates
+from .._io.table import TableWarning, report
 from .._io.text import as_path, fold, some
 from .._saving.writing import atomic, csv_bytes
 from ..datasets import load_spambase
@@ -123,11 +125,13 @@ def _read(args: Namespace, needs_labels: bool, **given: Any) -> tuple[Table, dic
     if args.label_pattern is not None:
         options["label"] = _finder(args.label_pattern, "--label-pattern")
     try:
-        table = read_table(args.file, **options)
+        with warnings.catch_warnings(action="ignore", category=TableWarning):
+            table = read_table(args.file, **options)
     except ValueError as error:
         for flag, name in columns.items():
             error = ValueError(str(error).replace(f"exclude={name!r}", f"{flag}={name!r}"))
         raise error from None
+    report([note for note in table.notes if not note.startswith(NO_MEASUREMENTS)])  # the model may use those
     if needs_labels and table.y is None:
         raise ValueError("say where the labels are, with --label, --label-file or --label-pattern")
     design = {flag: _column(table, name, flag) for flag, name in columns.items()}
@@ -202,8 +206,10 @@ def _fit(args: Namespace) -> Writers:
         name for name in added if fold(name) in claimed or X[name].tolist() == np.asarray(table.y).tolist()
     ]:
         raise ValueError(f"{leaks[0]!r} gives away the labels or groups; leave it out, as with exclude=")
-    notes = [f"The model also gets {some(added, 12)}."] if added else []
-    print(replace(table, notes=notes, y=table.y if is_classifier(model) else None), flush=True)
+    notes = [f"The features include {some(added, 12)}."] if added else []
+    unused = table.metadata.drop(columns=added, errors="ignore")
+    y = table.y if is_classifier(model) else None
+    print(replace(table, X=X, y=y, metadata=unused, notes=notes), flush=True)
     if args.model or args.picture:
         groups = design.get("groups") if takes_groups(model) else None
         model.set_params(verbose=int(shows_progress(not args.quiet)))

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from . import names as named
-from .names import NAMES, are_row_numbers, find_one, names_an_id, repeats
+from .names import NAMES, are_row_numbers, find, find_one, names_an_id, repeats
 from .sheet import Sheet, narrow, typed
 from .table import Table, frame
 from .text import clean, fold, some
@@ -112,7 +112,8 @@ def set_labels(table: Table, label: str | Callable[[str], Any]) -> Table:
     if callable(label):
         values = np.fromiter((_label_of(name, label) for name in table.sample_ids), object)
     else:
-        column = find_one(label, [str(name) for name in table.metadata.columns], "label")
+        names = [str(name) for name in table.metadata.columns]
+        column = find_one(label, names if find(label, names) else [*names, *table.feature_names], "label")
         values = table.metadata.iloc[:, column].to_numpy()
     at, distinct = pd.factorize(values)
     cleaned = [clean(value) if isinstance(value, str) else value for value in distinct.tolist()]
