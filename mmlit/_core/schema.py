@@ -256,10 +256,6 @@ class Schema:
         convert = {DATE: pd.to_datetime, DURATION: pd.to_timedelta}.get(self.roles[d])
         return convert(numbers, unit="D").round("s") if convert else numbers
 
-    def shown(self, X: sp.csr_array) -> pd.DataFrame:
-        """The encoded `X` with readable values."""
-        return pd.DataFrame({d: self.readable(d, column) for d, column in enumerate(X.toarray().T)})
-
     def described(self, d: int) -> str:
         if d in self.ids or not self.varies[d]:
             why = "no value is common enough" if self.levels.get(d) == [MISSING] else "empty or constant"
