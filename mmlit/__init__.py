@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MonotoneSVC', 'MonotoneSVR', 'MonotoneSurvival', 'GreedyMappingSVC', 'ConvexMappingSVC', 'KernelMixtureSVC',
            'MultiTaskSVC', 'Ramps', 'Powers', 'Table', 'TableWarning', 'align', 'read_table', 'evaluate', 'save',
-           'load', 'scorecard']
+           'load', 'scorecard', 'to_onnx']
 
 # %% ../nbs/source/core/package.ipynb #5bd45440
 from importlib.metadata import version as _version
@@ -23,6 +23,7 @@ from ._estimators.regressor import MonotoneSVR
 from ._estimators.survival import MonotoneSurvival
 from ._evaluation.evaluate import evaluate
 from ._export.scorecard import scorecard
+from ._export.to_onnx import to_onnx
 from ._io.align import align
 from ._io.read import read_table
 from ._io.table import Table, TableWarning
@@ -48,4 +49,5 @@ _all_ = [
     "save",
     "load",
     "scorecard",
+    "to_onnx",
 ]

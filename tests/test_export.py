@@ -10,6 +10,7 @@ from scipy.special import expit, softmax
 import mmlit
 from mmlit import MonotoneSVC, MonotoneSVR
 from mmlit._cli import main
+from mmlit._export.graph import Graph, Tensor, weekday_and_month
 
 
 def make_table(n, seed):
@@ -157,3 +158,139 @@ def test_bad_arguments_are_refused(constrained):
         mmlit.scorecard(MonotoneSVC())
     with pytest.raises(TypeError, match="estimators_"):
         mmlit.scorecard(mmlit.MultiTaskSVC(MonotoneSVC()))
+
+
+def run_onnx(model, rows, folder):
+    onnx = pytest.importorskip("onnx")
+    runtime = pytest.importorskip("onnxruntime")
+    mmlit.to_onnx(model, folder / "model.onnx")
+    onnx.checker.check_model(folder / "model.onnx", full_check=True)
+    session = runtime.InferenceSession(folder / "model.onnx")
+    feed = {"X": rows}
+    if isinstance(rows, pd.DataFrame):
+        feed = {}
+        for name, column in (as_numbers(rows) if "seen" in rows else rows).items():
+            is_number = column.dtype.kind == "f"
+            cells = column if is_number else column.astype(object).where(column.notna(), "")
+            feed[name] = cells.to_numpy()[:, None]
+    return dict(zip([own.name for own in session.get_outputs()], session.run(None, feed), strict=True))
+
+
+def assert_same_classes(model, rows, folder):
+    found = run_onnx(model, rows, folder)
+    if hasattr(model, "predict_proba"):
+        np.testing.assert_allclose(found["probabilities"], model.predict_proba(rows), atol=1e-5)
+    else:
+        np.testing.assert_allclose(found["scores"].squeeze(), model.decision_function(rows), atol=1e-8)
+    assert found["label"].tolist() == model.predict(rows).tolist()
+
+
+def test_onnx_takes_a_raw_table(constrained, tmp_path):
+    assert_same_classes(constrained, NEW, tmp_path)
+    assert_same_classes(constrained, NEW[:1], tmp_path)
+
+
+def test_onnx_has_the_kernel_and_ignores_ids(tmp_path):
+    crossed = np.where((X["balance"] > 0) ^ (X["=town"] == "north"), THIRDS, "other")
+    model = MonotoneSVC(kernel="learn", random_state=0).fit(X.assign(id=[f"p{i}" for i in X.index]), crossed)
+    assert model.kernel_weight_ > 0
+    assert_same_classes(model, NEW.assign(id="new"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"normalize": True, "covariates": [7], "row_norm": 1},
+        {"curve": [0.5, 0], "feature_groups": [0, 1] * 4},
+    ],
+)
+def test_onnx_takes_counts_with_gaps_and_empty_rows(options, tmp_path):
+    rows = np.where(np.random.default_rng(1).random(COUNTS.shape) < 0.05, np.nan, COUNTS)
+    model = MonotoneSVC(**options, random_state=0).fit(rows, np.arange(90) % 3)
+    assert_same_classes(model, np.vstack([rows, rows * 3 - 1, np.zeros(8)]), tmp_path)
+
+
+@pytest.mark.parametrize("y", [np.exp(F), F, np.maximum(F, 0)], ids=["positive", "signed", "zeros"])
+def test_onnx_has_the_targets_curve(y, tmp_path):
+    model = MonotoneSVR(random_state=0).fit(X, y)
+    np.testing.assert_allclose(run_onnx(model, NEW, tmp_path)["prediction"], model.predict(NEW), atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [mmlit.GreedyMappingSVC, mmlit.ConvexMappingSVC])
+@pytest.mark.parametrize("mappings", [mmlit.Ramps(4), mmlit.Powers((0, 0.5))])
+def test_onnx_has_the_papers_estimators(kind, mappings, tmp_path):
+    assert_same_classes(kind(mappings, C=1).fit(COUNTS, np.arange(90) % 3), COUNTS * 1.3 - 1, tmp_path)
+
+
+def test_both_exports_have_ordered_classes(tmp_path):
+    order = ["low", "mid", "high"]
+    model = MonotoneSVC(class_order=order, monotonic_cst={"balance": 1}, random_state=0).fit(X, THIRDS)
+    assert_same_classes(model, NEW, tmp_path)
+    card = through_csv(model, tmp_path)
+    cuts = card[card["kind"] == "cut"]
+    assert cuts["value"].tolist() == order[:2] and "exp(total - cut)" in card["value"][0]
+    expected = pd.DataFrame(model.predict_proba(NEW), columns=model.classes_)[order].cumsum(axis=1)
+    found = expit(cuts["points"].to_numpy() - totals(card, NEW)[:, None])
+    np.testing.assert_allclose(found, expected[order[:2]], atol=1e-9)
+
+
+def test_both_exports_have_survival_curves(tmp_path):
+    y = pd.DataFrame({"event": F > 0.5, "time": np.exp(-np.maximum(F, 0.5))})
+    model = mmlit.MonotoneSurvival(kernel="linear", random_state=0).fit(X, y)
+    found = run_onnx(model, NEW, tmp_path)
+    np.testing.assert_allclose(found["prediction"], model.predict(NEW), atol=1e-8)
+    np.testing.assert_allclose(found["survival"], model.predict_survival(NEW, found["times"]), atol=1e-6)
+    card = through_csv(model, tmp_path)
+    cuts = card[card["kind"] == "cut"]
+    survival = 1 / (1 + np.exp(totals(card, NEW)[:, None] + cuts["points"].to_numpy()))
+    np.testing.assert_allclose(survival, model.predict_survival(NEW, cuts["value"].astype(float)), atol=1e-9)
+
+
+def test_the_graphs_calendar_is_that_of_pandas():
+    runtime = pytest.importorskip("onnxruntime")
+    graph = Graph()
+    outputs = [graph.port(own.name, np.int64, ["n"]) for own in weekday_and_month(Tensor(graph, "days"))]
+    helper = graph.onnx.helper
+    whole = helper.make_graph(graph.nodes, "g", [graph.port("days", float, ["n"])], outputs, graph.constants)
+    proto = helper.make_model(whole, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    days = np.arange(-80_000, 80_000) + 0.75
+    found = runtime.InferenceSession(proto.SerializeToString()).run(None, {"days": days})
+    dates = pd.to_datetime(days, unit="D")
+    np.testing.assert_array_equal(found, [dates.weekday, dates.month - 1])
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (MonotoneSVC(normalize="rank"), "rank"),
+        (MonotoneSVC(curve=np.log1p), "curve"),
+        (mmlit.GreedyMappingSVC([np.sqrt, np.log1p], C=1), "mappings"),
+        (MonotoneSVC(), "'label'"),
+    ],
+)
+def test_what_onnx_cannot_hold_is_refused_by_name(model, cause, tmp_path):
+    pytest.importorskip("onnx")
+    model.fit(pd.DataFrame(COUNTS, columns=["label", *"abcdefg"]), np.arange(90) % 3 == 0)
+    with pytest.raises(ValueError, match=cause):
+        mmlit.to_onnx(model, tmp_path / "model.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_command_writes_onnx_and_spares_other_files(constrained, tmp_path, monkeypatch):
+    pytest.importorskip("onnx")
+    monkeypatch.chdir(tmp_path)
+    mmlit.save(constrained, "model")
+    assert main("export model -o a.onnx".split()) == main("export model -o a.onnx".split()) == 0
+    (tmp_path / "data.csv").write_text("a,b\n")
+    for refused in ["-o data.csv", "-o a.txt", "-o a.onnx --tolerance 1"]:
+        assert main(f"export model {refused}".split()) == 1
+    assert (tmp_path / "data.csv").read_text() == "a,b\n"
+
+
+def test_both_exports_overlook_a_stray_space_as_the_model_does(tmp_path):
+    jobs = pd.DataFrame({"job": ["nurse ", "cook", "pilot"] * 30, "x": COUNTS[:, 0]})
+    model = MonotoneSVC(kernel="linear", random_state=0).fit(jobs, jobs["job"] == "cook")
+    new = pd.DataFrame({"job": ["nurse", "nurse ", "cook ", "clerk", None], "x": 1.0})
+    np.testing.assert_allclose(totals(mmlit.scorecard(model), new), model.decision_function(new), atol=1e-9)
+    assert_same_classes(model, new.assign(job=["NURSE", " Cook", "pilot ", "NA", None]), tmp_path)

@@ -16,6 +16,7 @@ def test_import_loads_no_heavy_or_optional_library():
         "anndata",
         "biom",
         "h5py",
+        "onnx",
         "openpyxl",
         "nbdev",
         "fastcore",

@@ -26,7 +26,18 @@ import scipy.sparse as sp
 from sklearn.base import is_classifier
 from tqdm import tqdm
 
-from .. import MonotoneSurvival, MonotoneSVC, Table, align, evaluate, load, read_table, save, scorecard
+from mmlit import (
+    MonotoneSurvival,
+    MonotoneSVC,
+    Table,
+    align,
+    evaluate,
+    load,
+    read_table,
+    save,
+    scorecard,
+    to_onnx,
+)
 from .arguments import ESTIMATORS, READER, as_flags, make_parser, settings, value_of
 from .._core.checks import is_censored, order_of
 from .._core.frames import CATEGORY, MEASUREMENT
@@ -302,6 +313,8 @@ def _export(args: Namespace) -> Writers:
     if type(model) not in ESTIMATORS.values():
         raise ValueError(f"{args.saved} holds several tasks; save one of its estimators_ and use that")
     ending = Path(args.export).suffix.lower()
+    if ending == ".onnx" and not args.tolerance:
+        return {"export": partial(to_onnx, model)}
     if ending != ".csv":
         raise ValueError("the output must end in .csv or .onnx, and only .csv takes --tolerance")
     card = scorecard(model, tolerance=args.tolerance)

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['ROUNDING', 'LINK_ERROR', 'SHORT_LINK_ERROR', 'SMALL_TARGET', 'FIRST_STEPS', 'fitted_model', 'check_additive', 'Part',
-           'probes', 'parts_of', 'calendar_parts', 'needed', 'rows_of', 'link_rows', 'outcome', 'scorecard']
+           'probes', 'spellings', 'parts_of', 'calendar_parts', 'needed', 'rows_of', 'link_rows', 'outcome',
+           'scorecard']
 
 # %% ../../nbs/source/export/scorecard.ipynb #66a44001
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from .._core.rows import Array
 from .._core.schema import CALENDAR
 from .._estimators.base import MappingEstimator
 from .._mappings.curves import PiecewiseLinear
+from .._outcomes.intervals import Cumulative
 from .._outcomes.target_curve import TargetCurve
 
 # %% ../../nbs/source/export/scorecard.ipynb #5cbd4f8c
@@ -71,6 +73,13 @@ def probes(model: Any, d: int) -> Array:
     return np.union1d(curve.knots, model.own.knots[model.own.columns == d] if model.own else [])
 
 
+def spellings(levels: list[str]) -> Array:
+    names = [name for name in levels if name != MISSING]
+    if any(name != name.strip() for name in names):
+        names = [own for name in names for own in (name, name.strip(), f"{name.strip()} ")]
+    return np.array(list(dict.fromkeys(names)), object)
+
+
 def parts_of(model: Any, names: Array, takes_gaps: bool) -> Iterator[Part]:
     schema = model.schema
     values = [probes(model, d) for d in range(len(names))]
@@ -87,10 +96,10 @@ def parts_of(model: Any, names: Array, takes_gaps: bool) -> Iterator[Part]:
     for d, own in enumerate(np.split(scores, np.flatnonzero(np.diff(columns)) + 1)):
         points, gap = own[:-1], own[-1]
         if d in schema.levels:
-            levels = np.array(schema.levels[d], object)
-            is_named = levels != MISSING
-            rest = {"other": gap, "missing": gap if is_named.all() else points[~is_named][0]}
-            yield Part(names[d], "level", levels[is_named], points[is_named], rest)
+            levels = spellings(schema.levels[d])
+            codes = np.nan_to_num(schema.numbers(d, pd.Series([*levels, None]))).astype(int)
+            points = np.vstack([gap, points])[codes]
+            yield Part(names[d], "level", levels, points[:-1], {"other": gap, "missing": points[-1]})
         else:
             yield Part(names[d], "knot", values[d], points, {"missing": gap} if takes_gaps else {})
         if d in schema.calendars:
@@ -169,6 +178,11 @@ def outcome(estimator: Any, reach: Array, is_short: bool) -> tuple[str, float, l
         error = SHORT_LINK_ERROR if is_short else LINK_ERROR
         rule = f"prediction = the value of the link rows at the total, linear between them (relative error {error:g})"
         return rule, 1, link_rows(curve, reach[0], reach[1], error)
+    if isinstance(link, Cumulative):
+        values = (link.values if classes is None else classes[link.values]).tolist()
+        rule = f"P(outcome <= a cut's value) = 1 / (1 + exp({'-' * (link.slope < 0)}total - cut))"
+        rule += ", linear between those times" if classes is None else f", and {values[-1]} is the highest"
+        return rule, 1, [("(outcome)", "cut", *own) for own in zip(values, link.cuts[:, None], strict=False)]
     if classes is None:
         return "prediction = total", 1, []
     if len(classes) > 2:
@@ -184,6 +198,7 @@ def scorecard(model: Any, *, tolerance: float = 0.0) -> pd.DataFrame:
 
     A row's total is the intercept plus each column's points. A number's points are linear between its knots and
     flat outside them. A category has those of its level, or else of "other". A gap has those of "missing".
+    The model also finds a level that differs only in case or spacing, so tidy such text before you look it up.
     Dates are days since 1970-01-01 UTC, and may add the columns "name (weekday)" and "name (month)".
     Durations are days, and an amount such as "$5" is its number.
 

@@ -68,7 +68,7 @@ def optional(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ImportError(f"reading this file needs {module}: pip install 'mmlit[{extra}]'") from error
+        raise ImportError(f"this file needs {module}: pip install 'mmlit[{extra}]'") from error
 
 # %% ../../nbs/source/reader/01_text.ipynb #ac16b204
 @contextmanager

@@ -57,6 +57,7 @@ GROUPS = [
     Group("estimators", "Estimators", "mmlit", "mmlit._estimators"),
     Group("mappings", "Mappings", "mmlit", "mmlit._mappings"),
     Group("evaluation", "Evaluating a model", "mmlit", "mmlit._evaluation", (Evaluation,)),
+    Group("export", "Exporting a model", "mmlit", "mmlit._export"),
     Group("files", "Files and saved models", "mmlit"),
     Group("plot", "Plots", "mmlit.plot"),
     Group("explore", "Explorers", "mmlit.explore"),
