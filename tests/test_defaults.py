@@ -290,10 +290,10 @@ def test_intervals_follow_a_trend_beyond_the_range(slope):
 
 
 @pytest.mark.parametrize("code", [9999, -9999])
-def test_codes_in_the_target_are_refused(code):
+def test_codes_in_the_target_are_left_out(code):
     X, y = table(300)
     y[:3] = code
-    with pytest.raises(ValueError, match=f"y holds .*{code}"):
+    with pytest.warns(UserWarning, match=f"y holds .*{code}"):
         fit(X, y)
 
 

@@ -63,8 +63,9 @@ def test_a_column_beyond_its_range_is_named_if_it_matters(shift):
 
 def test_a_code_in_the_target_and_times_as_the_target():
     X, y = plane()
-    with pytest.raises(ValueError, match="99999"):
-        MonotoneSVR(random_state=0).fit(X, np.r_[99999, y[1:]])
+    with pytest.warns(UserWarning, match="99999"):
+        model = MonotoneSVR(random_state=0).fit(X, np.r_[99999, y[1:]])
+    assert model.score(X[1:], y[1:]) > 0.9
     with pytest.raises(ValueError, match="y holds times"):
         MonotoneSVR().fit(X, pd.to_timedelta(y, unit="D"))
 

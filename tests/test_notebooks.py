@@ -17,7 +17,9 @@ MACHINE_PATH = re.compile(
 )
 HAS_BENCHMARKS = (files("mmlit") / "_bench").is_dir()
 RESULTS_PAGES = ("index.ipynb", "benchmarks/*", "experiments/*")
-MISSING_EXTRA = re.compile(r"No module named '(openpyxl|anndata|h5py|biom|pyarrow|skops|dask|distributed)'")
+MISSING_EXTRA = re.compile(
+    r"No module named '(openpyxl|anndata|h5py|biom|pyarrow|skops|dask|distributed|onnx|onnxruntime|sksurv)'"
+)
 
 each_notebook = pytest.mark.parametrize(
     "path", NOTEBOOKS, ids=[path.relative_to(NBS).with_suffix("").as_posix() for path in NOTEBOOKS]

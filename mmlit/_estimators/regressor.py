@@ -20,6 +20,7 @@ from .._core.checks import check_choice, check_numbers, check_sample_weight, fet
 from .._core.frames import CATEGORY
 from .._core.rows import Array, Matrix, as_csr
 from .._core.training import TrainingSet
+from .._core.warn import warn
 from .base import lazy_on_dask, learned
 from .heldout import MonotoneEstimator
 from .model import MonotoneModel
@@ -135,19 +136,18 @@ class MonotoneSVR(RegressorMixin, MonotoneEstimator):
         weight = check_sample_weight(sample_weight, n_rows)
         if np.count_nonzero(weight) < 2:
             raise ValueError("There is only one sample with any weight. Regression needs at least two.")
+        if self.target_curve != "identity" and len(wild := wild_targets(numbers[weight > 0])):
+            warn(
+                f"y holds {wild[:5].tolist()}, far beyond its other values, like codes for 'unknown'. Those rows are "
+                'left out of the fit. To fit them as they are, set target_curve="identity".'
+            )
+            weight[np.isin(numbers, wild)] = 0
         return numbers, weight, np.ones(n_rows)
 
     def _target(self, training: TrainingSet) -> Numbers:
         if not isinstance(self.target_curve, TargetCurve):
             check_choice("target_curve", self.target_curve, dict.fromkeys(["identity", "learn"]))
         labels = training.labels[training.rows]
-        if self.target_curve != "identity" and len(
-            wild := wild_targets(training.labels[training.sample_weight > 0])
-        ):
-            raise ValueError(
-                f"y holds {wild[:5].tolist()}, far beyond its other values. If those are codes for 'unknown' or "
-                'mistakes, drop their rows. To fit them as they are, set target_curve="identity".'
-            )
         if isinstance(self.target_curve, TargetCurve) and labels.min() <= 0 < self.target_curve.low:
             raise ValueError(
                 'The frozen target_curve is for positive targets. For these, set target_curve="learn".'
