@@ -66,6 +66,7 @@ def fold_values(
         own, usual = (model._check(found.inputs(part)) for part in (rows_of(X, rows.to_numpy()), background))
     phi = outputs @ shapley_table(model, own, usual, False, n_nodes=2, tol=1e-5)[0]
     names = pd.Index(names_of(found, own.shape[1]))
+    names += np.where(names.duplicated(keep=False), " [" + pd.RangeIndex(len(names)).astype(str) + "]", "")
     values = at_depth(own, parts.depth, parts.schema).toarray()
     labels = {
         names[d]: parts.schema.readable(d, values[:, d])

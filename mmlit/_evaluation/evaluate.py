@@ -61,7 +61,8 @@ from .._outcomes.censored import censored_outcome
 def labels_of(estimator: Any, y: ArrayLike, n_rows: int, is_fitted: bool) -> tuple[Any, Array]:
     """The classes and each row's class number; for a regressor, None and floats; for times, None and the events."""
     if is_censored(y):
-        events = censored_outcome(y)["event"]
+        if not (events := censored_outcome(y)["event"]).any():
+            raise ValueError("y holds no event: every row is censored.")
         return None, check_vector(estimator, events, n_rows).astype(int)
     if is_regressor(estimator):
         if not np.ptp(numbers := check_numbers(estimator, y, n_rows)):
@@ -464,7 +465,8 @@ def evaluate(
         if has_times:
             labels = censored_outcome(y)
             strata = 2 * numbers + (labels["time"] > np.median(labels["time"]))
-            at = float(np.median(labels["time"][labels["event"]]) if horizon is None else horizon)
+            median = np.median(labels["time"][labels["event"]])
+            at = float(f"{median:.3g}" if horizon is None else horizon)
         check_options(estimator, roles, threshold, horizon, labels["time"] if has_times else None)
         copies = find_units(matrix := comparable_rows(X))
         units = copies if groups is None else find_units(matrix, group_of)

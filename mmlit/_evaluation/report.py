@@ -22,6 +22,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix, roc_curve
 
@@ -56,7 +57,7 @@ linear-gradient(to left, #0007, #0000) right/1em 100% no-repeat}
 </style>"""
 
 
-STACKED = "{}\n{}\xa0to {}"  # a value above its interval
+STACKED = "{}\n{}\xa0to\xa0{}"  # a value above its interval
 
 
 def tag(name: str, *texts: Any) -> str:
@@ -104,7 +105,7 @@ ROWS_IN_BIN = 20
 THRESHOLDS = np.linspace(0.01, 0.99, 99)
 
 
-def labelled(names: Any, most: int = 28) -> list[str]:
+def labelled(names: Any, most: int = 32) -> list[str]:
     """Short labels for a plot, no two alike."""
     return [plain(name) for name in short_labels(list(map(str, names)), range(len(names)), most)]
 
@@ -227,7 +228,9 @@ def effect_picture(result: Any, feature: pd.Series) -> str:
         ax.set_ylabel("effect")
         if values.dtype.kind == "f":
             AxisScale.of(values.to_numpy()).apply(ax, margin=0.04, n_ticks=4)
-        ax.tick_params(axis="x", labelrotation=30 * (values.dtype.kind != "f"))
+        elif values.dtype.kind == "M":
+            ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=4))
+            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     whom = f" for “{feature['class']}”" if "class" in feature else ""
     how = "by level" if values.dtype == object else feature.direction
     return picture(ax, f"{feature.name} ({how}){whom}: importance {feature.importance:.3g}")
@@ -293,7 +296,7 @@ def study_section(result: Any) -> str:
     own = result.by_study.xs(metric, level="metric")
     cells = own.apply(lambda row: written(metric, row.value, row.low, row.high, STACKED), axis=1).unstack()
     cells = cells.reindex(index=facts.index, columns=cells.columns.drop(TRIVIAL)).fillna("")
-    cells = facts.replace({"labels": {", ": "\n"}}, regex=True).join(cells)
+    cells = facts.replace({"labels": {", ": "\n", r" \(": "\xa0("}}, regex=True).join(cells)
     return (
         tag("h3", f"{name_of(metric)} by study")
         + forest_plot(result, metric, facts)
@@ -311,7 +314,7 @@ def shareable(result: Any) -> list[str]:
     """The warnings, without what they quote of the data."""
     names = {
         str(name)
-        for own in (getattr(result._X, "columns", None), result._classes)
+        for own in (getattr(result._X, "columns", getattr(result._X, "var_names", None)), result._classes)
         if own is not None
         for name in own
     }
@@ -349,7 +352,7 @@ def fragment(result: Any) -> str:
 
 def page(result: Any) -> str:
     data = result._data
-    title = f"{result._name} on {data.get('File', data['Samples'] + ' samples')}: {data['Label']}"
+    title = f"{result._name} on {data.get('File', data['Samples'] + ' samples')}, for {data['Label']}"
     return (
         '<!DOCTYPE html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f'{tag("title", title)}<body style="font-family: system-ui, sans-serif; max-width: 52rem; margin: auto; '
