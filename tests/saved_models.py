@@ -25,23 +25,24 @@ def fit_examples():
     X = pd.DataFrame(rng.poisson(1 + 4 * np.eye(3, 4)[y]).astype(float), columns=list("abcd"))
     words, ramps, powers = np.array(["x", "y", "z"])[y], mmlit.Ramps(3), mmlit.Powers((0.5, 1))
     models = {
-        "greedy": mmlit.GreedyMappingSVC(ramps, class_weight={"x": 2}).set_output(transform="pandas"),
-        "alternating": mmlit.GreedyMappingSVC(powers, solver="alternating"),
-        "convex": mmlit.ConvexMappingSVC(ramps, tol=0.1),
+        "greedy": mmlit.GreedyMappingSVC(ramps, C=1.0, class_weight={"x": 2}).set_output(transform="pandas"),
+        "alternating": mmlit.GreedyMappingSVC(powers, C=1.0, solver="alternating"),
+        "convex": mmlit.ConvexMappingSVC(ramps, C=1.0, tol=0.1),
         "extragradient": mmlit.ConvexMappingSVC(ramps, solver="extragradient", C=0.01, tol=0.1),
-        "kernel_mixture": mmlit.KernelMixtureSVC(powers, tol=0.1),
+        "kernel_mixture": mmlit.KernelMixtureSVC(powers, C=1.0, tol=0.1),
         "monotone": mmlit.MonotoneSVC(cv=StratifiedKFold(3), random_state=0),
         "monotone_groups": mmlit.MonotoneSVC(feature_groups=["p", "p", "q", "q"], random_state=0),
         "monotone_fixed": mmlit.MonotoneSVC(curve=0.5, normalize=True, random_state=0),
     }
     models = {name: model.fit(X, words) for name, model in models.items()}
     for name, model in (
-        ("convex", mmlit.ConvexMappingSVC(tol=0.1)),
+        ("convex", mmlit.ConvexMappingSVC(C=1.0, tol=0.1)),
         ("monotone", mmlit.MonotoneSVC(random_state=0)),
     ):
         models[f"multitask_{name}"] = mmlit.MultiTaskSVC(model).fit([X, X], [y, y == 0])
     gappy = X.mask(rng.rand(*X.shape) < 0.1)
     models["monotone_gaps"] = mmlit.MonotoneSVC(random_state=0).fit(gappy.assign(d=1e3 * X.d), words)
+    models["convex_table"] = mmlit.ConvexMappingSVC(ramps, tol=0.1).fit(X.assign(d=1e3 * X.d), words)
     models["regressor"] = mmlit.MonotoneSVR(random_state=0).fit(X, y + rng.rand(36))
     models["kernel"] = mmlit.MonotoneSVC(kernel="learn", random_state=0).fit(gappy, words)
     models["kernel_frozen"] = models["kernel"].freeze().fit(X, words)

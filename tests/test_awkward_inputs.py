@@ -18,12 +18,12 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 ESTIMATORS = {
     "monotone": MonotoneSVC(random_state=0),
-    "greedy": GreedyMappingSVC(),
-    "alternating": GreedyMappingSVC(solver="alternating"),
-    "lowrank": ConvexMappingSVC(),
-    "extragradient": ConvexMappingSVC(solver="extragradient"),
-    "sdp": ConvexMappingSVC(Ramps(3), solver="sdp"),
-    "kernels": KernelMixtureSVC(),
+    "greedy": GreedyMappingSVC(C=1.0),
+    "alternating": GreedyMappingSVC(C=1.0, solver="alternating"),
+    "lowrank": ConvexMappingSVC(C=1.0),
+    "extragradient": ConvexMappingSVC(C=1.0, solver="extragradient"),
+    "sdp": ConvexMappingSVC(Ramps(3), C=1.0, solver="sdp"),
+    "kernels": KernelMixtureSVC(C=1.0),
 }
 rng = np.random.default_rng(0)
 y = np.arange(60) % 2

@@ -290,7 +290,7 @@ def test_a_users_text_is_never_a_formula(study, model, capsys):
 
 
 def test_a_model_without_names_or_probabilities_gives_scores(study, capsys):
-    model = mmlit.GreedyMappingSVC(mmlit.Ramps(3)).fit(study[0].to_numpy(), np.arange(40) % 2 * 2 - 1)
+    model = mmlit.GreedyMappingSVC(mmlit.Ramps(3), C=1.0).fit(study[0].to_numpy(), np.arange(40) % 2 * 2 - 1)
     mmlit.save(model, "model")
     assert main("predict model data.csv -o out.csv".split()) == 0
     assert "taken in order" in capsys.readouterr().err

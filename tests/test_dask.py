@@ -164,7 +164,7 @@ def test_tasks_may_be_on_the_cluster_or_in_memory():
     assert isinstance(lazy, da.Array) and isinstance(eager, np.ndarray)
     assert here.score([cut(X1), X2], [y1, y2]) == here.score([X1, X2], [y1, y2])
     with pytest.raises(TypeError, match="extragradient"):
-        MultiTaskSVC(GreedyMappingSVC()).fit([cut(X1), X2], [y1, y2])
+        MultiTaskSVC(GreedyMappingSVC(C=1.0)).fit([cut(X1), X2], [y1, y2])
 
 
 def test_a_matrix_of_zeros_gives_the_majority():
@@ -225,7 +225,7 @@ def test_the_fit_leaves_nothing_on_the_cluster_or_of_dask_in_the_model(client, t
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize(
-    "model", [monotone(), GreedyMappingSVC(), ConvexMappingSVC(), KernelMixtureSVC()], ids=type
+    "model", [monotone(), GreedyMappingSVC(C=1.0), ConvexMappingSVC(C=1.0), KernelMixtureSVC(C=1.0)], ids=type
 )
 def test_predictions_are_lazy_and_equal(model, n_classes):
     X, y = counts(n_classes)
@@ -241,7 +241,7 @@ def test_predictions_are_lazy_and_equal(model, n_classes):
 
 @pytest.fixture(scope="module")
 def fitted():
-    return GreedyMappingSVC().fit(*counts())
+    return GreedyMappingSVC(C=1.0).fit(*counts())
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -268,10 +268,10 @@ def untouchable(n_columns=D):
 @pytest.mark.parametrize(
     "fit",
     [
-        GreedyMappingSVC().fit,
-        KernelMixtureSVC().fit,
-        ConvexMappingSVC().fit,
-        ConvexMappingSVC(solver="sdp").fit,
+        GreedyMappingSVC(C=1.0).fit,
+        KernelMixtureSVC(C=1.0).fit,
+        ConvexMappingSVC(C=1.0).fit,
+        ConvexMappingSVC(C=1.0, solver="sdp").fit,
         make_problem,
     ],
 )

@@ -19,12 +19,12 @@ from mmlit.datasets import make_distorted
 
 CLASSES = [GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC]
 VARIANTS = [
-    GreedyMappingSVC(),
-    GreedyMappingSVC(solver="alternating"),
-    ConvexMappingSVC(),
-    ConvexMappingSVC(solver="extragradient"),
-    ConvexMappingSVC(Ramps(4), solver="sdp"),
-    KernelMixtureSVC(),
+    GreedyMappingSVC(C=1.0),
+    GreedyMappingSVC(C=1.0, solver="alternating"),
+    ConvexMappingSVC(C=1.0),
+    ConvexMappingSVC(C=1.0, solver="extragradient"),
+    ConvexMappingSVC(Ramps(4), C=1.0, solver="sdp"),
+    KernelMixtureSVC(C=1.0),
 ]
 
 
@@ -53,10 +53,12 @@ def test_works_in_a_calibrated_grid_search_over_a_pipeline(wine, estimator):
 
 def test_set_output_keeps_the_index_and_the_names(wine):
     X, y = wine
-    Z = GreedyMappingSVC().set_output(transform="pandas").fit_transform(X, y)
+    Z = GreedyMappingSVC(C=1.0).set_output(transform="pandas").fit_transform(X, y)
     assert Z.index.equals(X.index) and Z.columns.equals(X.columns)
     model = (
-        GreedyMappingSVC([lambda X: X[:, :2], lambda X: X[:, 2:4]]).set_output(transform="pandas").fit(X, y)
+        GreedyMappingSVC([lambda X: X[:, :2], lambda X: X[:, 2:4]], C=1.0)
+        .set_output(transform="pandas")
+        .fit(X, y)
     )
     assert list(model.transform(X).columns) == ["mapped0", "mapped1"] and model.predict(X).shape == y.shape
 
@@ -89,7 +91,7 @@ def test_tasks_may_differ_in_rows_columns_and_labels(wine, estimator):
 
 def test_multitask_mistakes_name_the_task(wine):
     X, y = wine
-    model = MultiTaskSVC(GreedyMappingSVC())
+    model = MultiTaskSVC(GreedyMappingSVC(C=1.0))
     with pytest.raises(NotFittedError):
         model.predict([X])
     with pytest.raises(ValueError, match="X must be a non-empty list"):
@@ -101,7 +103,7 @@ def test_multitask_mistakes_name_the_task(wine):
     with pytest.raises(ValueError, match="takes no groups"):
         model.fit([X], [y], groups=[y])
     with pytest.raises(ValueError, match=r"mappings\[1\] is not elementwise"):
-        MultiTaskSVC(GreedyMappingSVC([np.sqrt, StandardScaler()])).fit([X, X.iloc[:, :2]], [y, y])
+        MultiTaskSVC(GreedyMappingSVC([np.sqrt, StandardScaler()], C=1.0)).fit([X, X.iloc[:, :2]], [y, y])
 
 
 @pytest.mark.parametrize("estimator", CLASSES)
@@ -134,14 +136,14 @@ def test_running_out_of_iterations_warns_once_with_the_remedy(wine, estimator):
 
 @pytest.mark.parametrize("verbose", [0, 1])
 def test_verbose_shows_a_progress_bar(wine, capsys, verbose):
-    ConvexMappingSVC(verbose=verbose).fit(*wine)
+    ConvexMappingSVC(C=1.0, verbose=verbose).fit(*wine)
     assert ("lower_bound" in capsys.readouterr().err) == bool(verbose)
 
 
 def test_the_sdp_refuses_a_large_problem_and_names_the_solver_to_use():
     X = np.random.default_rng(0).random((400, 3000))
     with pytest.raises(ValueError, match=r'would need about .* GiB.*solver="lowrank"'):
-        ConvexMappingSVC(solver="sdp").fit(X, np.arange(400) % 2)
+        ConvexMappingSVC(C=1.0, solver="sdp").fit(X, np.arange(400) % 2)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +162,7 @@ def test_the_sdp_refuses_a_large_problem_and_names_the_solver_to_use():
 )
 def test_a_bad_parameter_is_named_and_the_earlier_fit_survives(wine, parameters, message):
     X, y = wine
-    model = GreedyMappingSVC().fit(X, y)
+    model = GreedyMappingSVC(C=1.0).fit(X, y)
     before = model.predict(X)
     with pytest.raises(ValueError, match=message):
         model.set_params(**parameters).fit(X.iloc[:, :3], np.char.upper(y))

@@ -292,7 +292,7 @@ def test_a_skewed_target_gets_a_warning_and_a_plain_one_does_not():
 @pytest.mark.parametrize(
     "model",
     [
-        GreedyMappingSVC(tol=0.1),
+        GreedyMappingSVC(C=1.0, tol=0.1),
         StackingClassifier([("m", MonotoneSVC())], cv=2),
         AdaBoostRegressor(MonotoneSVR(), n_estimators=1),
     ],
@@ -348,8 +348,8 @@ def test_a_second_cohort_is_scored_without_a_fit():
 @pytest.mark.parametrize(
     ("model", "data", "labels"),
     [
-        (GreedyMappingSVC(tol=0.05), sp.coo_array(X), THREE),
-        (ConvexMappingSVC(tol=0.1), X.to_numpy().tolist(), z > 0),
+        (GreedyMappingSVC(C=1.0, tol=0.05), sp.coo_array(X), THREE),
+        (ConvexMappingSVC(C=1.0, tol=0.1), X.to_numpy().tolist(), z > 0),
         (MonotoneSVC(normalize=True, feature_groups=list("aabbbbbbb")), X, THREE),
         (MonotoneSVC(), X.mask(X == 3).assign(time=1.7e9 + np.arange(120)), pd.Categorical(y)),
         (MonotoneSVC(kernel="learn"), X, y),

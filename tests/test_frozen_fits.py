@@ -18,8 +18,8 @@ import mmlit
 
 STORED = Path(__file__).parent / "frozen" / "fits.json"
 MODELS = {
-    "greedy": mmlit.GreedyMappingSVC(),
-    "alternating": mmlit.GreedyMappingSVC(mmlit.Powers(), solver="alternating"),
+    "greedy": mmlit.GreedyMappingSVC(C=1.0),
+    "alternating": mmlit.GreedyMappingSVC(mmlit.Powers(), C=1.0, solver="alternating"),
     "lowrank": mmlit.ConvexMappingSVC(C=0.1, tol=1e-6),
     "extragradient": mmlit.ConvexMappingSVC(mmlit.Ramps(4), C=0.1, solver="extragradient"),
     "kernel_mixture": mmlit.KernelMixtureSVC(C=0.1, tol=1e-6),

@@ -107,15 +107,15 @@ def test_one_mapping_and_a_callback():
 
 
 def test_stopping_short_warns_of_the_gap_and_keeps_a_valid_bound(trap, capsys):
-    best = GreedyMappingSVC(Ramps(3), solver="global", tol=0.01).fit(*trap)
+    best = GreedyMappingSVC(Ramps(3), C=1.0, solver="global", tol=0.01).fit(*trap)
     with pytest.warns(ConvergenceWarning, match=r"max_iter at a relative gap of 0\.\d+"):
-        early = GreedyMappingSVC(Ramps(3), solver="global", max_iter=1, verbose=1).fit(*trap)
+        early = GreedyMappingSVC(Ramps(3), C=1.0, solver="global", max_iter=1, verbose=1).fit(*trap)
     assert 0 < early.lower_bound_ <= best.objective_ < 0.96 * early.objective_
     assert "lower_bound" in capsys.readouterr().err
 
 
 def test_a_global_fit_is_saved_and_plotted_with_its_bound_and_a_local_one_has_none(trap, tmp_path):
-    model = GreedyMappingSVC(Ramps(3), solver="global", tol=0.01).fit(*trap)
+    model = GreedyMappingSVC(Ramps(3), C=1.0, solver="global", tol=0.01).fit(*trap)
     mmlit.save(model, tmp_path / "model.mmlit")
     loaded = mmlit.load(tmp_path / "model.mmlit")
     assert loaded.lower_bound_ == model.lower_bound_
@@ -142,4 +142,4 @@ def test_a_record_of_the_benchmark_is_reproduced():
 
 def test_restarts_are_refused(trap):
     with pytest.raises(ValueError, match="takes no n_restarts"):
-        GreedyMappingSVC(solver="global", n_restarts=2).fit(*trap)
+        GreedyMappingSVC(C=1.0, solver="global", n_restarts=2).fit(*trap)

@@ -26,11 +26,14 @@ def weak_signal(seed=0, n=120):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_fit_is_that_of_the_chosen_C_and_is_accurate(kind):
     (X, y), test = distorted(), distorted(3000, seed=1)
-    learned, default = kind(C="learn").fit(X, y), kind().fit(X, y)
+    learned, default = kind().fit(X, y), kind(C=1).fit(X, y)
     assert default.C_ == 1 and learned.C == "learn" and learned.C_ > 10
     assert learned.score(*test) > max(0.98, default.score(*test) - 0.005)
-    np.testing.assert_array_equal(
-        learned.decision_function(X), kind(C=learned.C_).fit(X, y).decision_function(X)
+    fixed = kind(C=learned.C_).fit(X, y)
+    link = learned.model_.link
+    assert learned.objective_ == fixed.objective_ and not hasattr(fixed, "predict_proba")
+    assert learned.decision_function(X) == pytest.approx(
+        fixed.decision_function(X) / link.temperature + link.offsets
     )
 
 
@@ -94,7 +97,7 @@ def test_groups_keep_near_copies_from_rewarding_memory(kind):
 def test_tasks_share_one_C_whatever_the_threads(kind):
     X, y = distorted(180)
     Xs, ys = [X[:80], X[80:]], [y[:80], np.digitize(X[80:, 0], np.quantile(X[:, 0], [0.3, 0.7]))]
-    joint = mmlit.MultiTaskSVC(kind(mmlit.Ramps(4), C="learn", n_jobs=2)).fit(Xs, ys)
+    joint = mmlit.MultiTaskSVC(kind(mmlit.Ramps(4), class_weight={}, n_jobs=2)).fit(Xs, ys)
     fixed = mmlit.MultiTaskSVC(kind(mmlit.Ramps(4), C=joint.C_)).fit(Xs, ys)
     assert [member.C_ for member in joint.estimators_] == [joint.C_] * 2
     assert joint.objective_ == fixed.objective_ and joint.score(Xs, ys) > 0.8
@@ -114,8 +117,8 @@ def test_a_search_with_routing_splits_by_groups_and_hands_them_on_only_if_asked(
     X, y = weak_signal()
     groups = np.arange(len(y)) // 4
     with sklearn.config_context(enable_metadata_routing=True):
-        asking = mmlit.GreedyMappingSVC().set_fit_request(groups=True)
-        GridSearchCV(mmlit.GreedyMappingSVC(), {"C": [1]}, cv=GroupKFold(2)).fit(X, y, groups=groups)
+        asking = mmlit.GreedyMappingSVC(C=1.0).set_fit_request(groups=True)
+        GridSearchCV(mmlit.GreedyMappingSVC(C=1.0), {"C": [1]}, cv=GroupKFold(2)).fit(X, y, groups=groups)
         search = GridSearchCV(asking, {"C": ["learn"]}, cv=GroupKFold(2)).fit(X, y, groups=groups)
         assert search.best_estimator_.C_ == mmlit.GreedyMappingSVC(C="learn").fit(X, y, groups=groups).C_
 

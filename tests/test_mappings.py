@@ -84,7 +84,7 @@ def test_functions_transformers_and_powers_give_the_same_model(counts, container
         [np.sqrt, lambda X: X],
         [FunctionTransformer(np.sqrt), FunctionTransformer()],
     ]
-    first, *others = (GreedyMappingSVC(family).fit(X, y) for family in families)
+    first, *others = (GreedyMappingSVC(family, C=1.0).fit(X, y) for family in families)
     for model in others:
         assert np.allclose(model.decision_function(X), first.decision_function(X))
         assert np.allclose(model.curve_([0, 0.25, 4]), first.curve_([0, 0.25, 4]))
@@ -93,13 +93,13 @@ def test_functions_transformers_and_powers_give_the_same_model(counts, container
 
 def test_a_function_that_moves_zero_works_on_sparse_input(counts):
     X, y = counts
-    dense, sparse = (GreedyMappingSVC([np.cos, np.tanh]).fit(Z, y) for Z in (X, sp.csr_array(X)))
+    dense, sparse = (GreedyMappingSVC([np.cos, np.tanh], C=1.0).fit(Z, y) for Z in (X, sp.csr_array(X)))
     assert np.allclose(dense.decision_function(X), sparse.decision_function(sp.csr_array(X)))
 
 
 def test_transformers_are_cloned_and_leave_no_curve(counts):
     scaler = StandardScaler()
-    model = GreedyMappingSVC([scaler, np.log1p]).fit(*counts)
+    model = GreedyMappingSVC([scaler, np.log1p], C=1.0).fit(*counts)
     assert not hasattr(scaler, "mean_")
     with pytest.raises(AttributeError, match="not every mapping is elementwise"):
         _ = model.curve_
@@ -107,7 +107,10 @@ def test_transformers_are_cloned_and_leave_no_curve(counts):
 
 def test_transformers_see_weights_as_repeated_rows(counts):
     X, y = counts
-    weight, model = np.arange(60) % 3, GreedyMappingSVC([StandardScaler(), PowerTransformer()], tol=1e-6)
+    weight, model = (
+        np.arange(60) % 3,
+        GreedyMappingSVC([StandardScaler(), PowerTransformer()], C=1.0, tol=1e-6),
+    )
     weighted = model.fit(X, y, sample_weight=weight).decision_function(X)
     repeated = model.fit(X.repeat(weight, axis=0), y.repeat(weight)).decision_function(X)
     assert np.allclose(weighted, repeated, atol=1e-2)
@@ -116,7 +119,7 @@ def test_transformers_see_weights_as_repeated_rows(counts):
 def test_a_mapping_that_works_in_place_cannot_change_the_data(counts):
     X, y = counts
     before = X.copy()
-    model = GreedyMappingSVC([lambda X: np.sqrt(X, out=X), lambda X: X]).fit(X, y)
+    model = GreedyMappingSVC([lambda X: np.sqrt(X, out=X), lambda X: X], C=1.0).fit(X, y)
     assert np.array_equal(X, before)
     assert np.allclose(model.transform(X), model.mixture_[0] * np.sqrt(X) + model.mixture_[1] * X)
 

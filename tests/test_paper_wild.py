@@ -50,17 +50,17 @@ def test_a_column_that_the_knots_flatten_is_named(ramps):
     X = np.random.default_rng(0).random((len(Y), 110))
     X[:, 7] += 1000
     with pytest.warns(UserWarning, match=r"nearly constant, such as \[7\]"):
-        accuracy(mmlit.GreedyMappingSVC(ramps), X)
+        accuracy(mmlit.GreedyMappingSVC(ramps, C=1.0), X)
 
 
 @pytest.mark.parametrize(("share", "size"), [(0.02, 1e4), (0.1, 1e3), (0.03, -1e6)])
 def test_powers_warn_of_wild_cells_and_not_of_a_heavy_tail(share, size, recwarn):
     rng = np.random.default_rng(0)
     X = shifted(rng)
-    accuracy(mmlit.GreedyMappingSVC(mmlit.Powers()), X)
+    accuracy(mmlit.GreedyMappingSVC(mmlit.Powers(), C=1.0), X)
     assert not recwarn
     with pytest.warns(UserWarning, match="swamp"):
-        accuracy(mmlit.GreedyMappingSVC(mmlit.Powers()), spoil(X, rng, share, size))
+        accuracy(mmlit.GreedyMappingSVC(mmlit.Powers(), C=1.0), spoil(X, rng, share, size))
 
 
 def rare_class(seed, shift):
@@ -72,7 +72,7 @@ def rare_class(seed, shift):
 
 @pytest.mark.parametrize(
     "model",
-    [mmlit.GreedyMappingSVC(C="learn"), mmlit.GreedyMappingSVC(solver="alternating")]
+    [mmlit.GreedyMappingSVC(C="learn"), mmlit.GreedyMappingSVC(C=1.0, solver="alternating")]
     + [kind(C=1e-3) for kind in KINDS],
     ids=repr,
 )
@@ -89,7 +89,9 @@ def test_only_the_task_with_zero_weights_is_named_and_a_rare_third_class_is_no_f
     X = shifted(np.random.default_rng(0))[:200]
     three = np.where(np.arange(200) < 4, 2, Y[:200])
     with pytest.warns(UserWarning, match="of task 1 are nearly zero") as caught:
-        mmlit.MultiTaskSVC(mmlit.GreedyMappingSVC()).fit([X, np.ones((30, 2))], [three, np.arange(30) % 3])
+        mmlit.MultiTaskSVC(mmlit.GreedyMappingSVC(C=1.0)).fit(
+            [X, np.ones((30, 2))], [three, np.arange(30) % 3]
+        )
     assert len(caught) == 1
 
 

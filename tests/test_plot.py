@@ -38,8 +38,8 @@ X, y = make_distorted(80, noise=0.05, random_state=0)
 THREE = np.where(y == 1, "a", np.where(X[:, 0] > X[:, 1], "b", "c"))
 MODELS = [
     GreedyMappingSVC(C=10),
-    ConvexMappingSVC(tol=0.05),
-    KernelMixtureSVC(Powers(), tol=0.05),
+    ConvexMappingSVC(C=1.0, tol=0.05),
+    KernelMixtureSVC(Powers(), C=1.0, tol=0.05),
     MonotoneSVC(cv=2, tol=0.05, random_state=0),
 ]
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
@@ -94,7 +94,7 @@ def test_both_boundary_panels_ring_the_errors(model, labels, ax):
 @pytest.mark.parametrize("exponent", [0.25, 1, 2])
 @pytest.mark.parametrize("shift", [0, -0.5])
 def test_a_power_law_is_named(exponent, shift, ax):
-    model = GreedyMappingSVC(Powers([exponent])).fit(X + shift, y)
+    model = GreedyMappingSVC(Powers([exponent]), C=1.0).fit(X + shift, y)
     assert legend(plot_curve(model, X + shift, ax=ax))[0] == f"learned: nearest power {exponent:g}"
 
 
@@ -122,7 +122,7 @@ def test_the_axis_suits_the_values_and_holds_them_all(values, xscale, expected, 
 
 def test_a_search_over_a_pipeline_shows_what_the_classifier_sees(ax):
     pipeline = make_pipeline(
-        FunctionTransformer(lambda X: 100 * X), "passthrough", GreedyMappingSVC(), LogisticRegression()
+        FunctionTransformer(lambda X: 100 * X), "passthrough", GreedyMappingSVC(C=1.0), LogisticRegression()
     )
     search = GridSearchCV(pipeline, {"greedymappingsvc__C": [10]}, cv=2).fit(X, y)
     assert plot_curve(search, X, ax=ax).get_xlim() == pytest.approx((100 * X.min(), 100 * X.max()))
@@ -130,7 +130,7 @@ def test_a_search_over_a_pipeline_shows_what_the_classifier_sees(ax):
 
 def test_tasks_pool_their_values_under_the_shared_curve(ax):
     tasks = [X, sp.csr_array(np.hstack([X, 2 * X]))]
-    model = MultiTaskSVC(GreedyMappingSVC(tol=0.05)).fit(tasks, [y, y])
+    model = MultiTaskSVC(GreedyMappingSVC(C=1.0, tol=0.05)).fit(tasks, [y, y])
     assert plot_curve(model, tasks, ax=ax).get_xlim()[1] == pytest.approx(2 * X.max())
     heat_map, _ = plot_mixture(model, ax=Figure().subplots())
     np.testing.assert_array_equal(heat_map.images[0].get_array(), model.mixture_matrix_)
@@ -155,7 +155,7 @@ def test_normalised_rows_give_the_same_histogram_at_any_depth():
 
 
 def test_curves_in_another_unit_are_pointed_out(greedy, ax):
-    scaled = make_pipeline(FunctionTransformer(lambda X: 100 * X), GreedyMappingSVC()).fit(X, y)
+    scaled = make_pipeline(FunctionTransformer(lambda X: 100 * X), GreedyMappingSVC(C=1.0)).fit(X, y)
     with pytest.warns(UserWarning, match=r"\['scaled'\] take values in another unit"):
         plot_curve({"raw": greedy, "again": greedy, "scaled": scaled}, X, ax=ax)
 
@@ -170,7 +170,7 @@ def test_frozen_curves_keep_their_labels(groups, labels, ax):
 
 def test_dollars_in_column_names_are_not_mathematics(ax):
     frame = pd.DataFrame(X, columns=["cost_$_per_$", "v"])
-    before, _ = plot_boundary(GreedyMappingSVC().fit(frame, y), frame, y, ax=ax)
+    before, _ = plot_boundary(GreedyMappingSVC(C=1.0).fit(frame, y), frame, y, ax=ax)
     before.figure.savefig(io.BytesIO())
     assert before.get_xlabel() == r"cost_\$_per_\$"
 
@@ -189,7 +189,7 @@ def test_features_are_named_by_the_vectoriser(ax):
         ["win $cash$ the", "win the", "lunch the", "lunch soon the"],
         ["spam", "spam", "ham", "ham"],
     )
-    model = make_pipeline(CountVectorizer(token_pattern=r"\S+"), GreedyMappingSVC()).fit(texts, labels)
+    model = make_pipeline(CountVectorizer(token_pattern=r"\S+"), GreedyMappingSVC(C=1.0)).fit(texts, labels)
     shown = bars(plot_features(model, texts, ax=ax))
     assert max(shown, key=shown.get) == "win" and min(shown, key=shown.get) == "lunch" and shown["the"] == 0
     assert legend(ax) == ["for spam", "for ham"]
@@ -197,7 +197,7 @@ def test_features_are_named_by_the_vectoriser(ax):
 
 
 def test_a_convex_models_strength_is_the_spread_of_its_score_along_a_column(ax):
-    model = ConvexMappingSVC(tol=0.05).fit(X, y)
+    model = ConvexMappingSVC(C=1.0, tol=0.05).fit(X, y)
     shown = bars(plot_features(model, X, feature_names=["u", "v"], ax=ax))
     assert shown["u"] == pytest.approx(model.decision_function(X * [1, 0]).std())
 
@@ -366,7 +366,7 @@ def mixing(estimator):
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda m: plot_curve(GreedyMappingSVC()), NotFittedError, "not fitted"),
+        (lambda m: plot_curve(GreedyMappingSVC(C=1.0)), NotFittedError, "not fitted"),
         (lambda m: plot_history(MultiTaskSVC(m)), NotFittedError, "not fitted"),
         (lambda m: plot_curve(LogisticRegression().fit(X, y)), TypeError, "LogisticRegression"),
         (lambda m: plot_curve(GridSearchCV(m, {})), TypeError, "refit=True"),
@@ -377,7 +377,7 @@ def mixing(estimator):
         (lambda m: plot_curve(mixing(GreedyMappingSVC)), ValueError, "elementwise"),
         (lambda m: plot_boundary(mixing(GreedyMappingSVC), X, y), ValueError, "plane"),
         (lambda m: plot_features(mixing(KernelMixtureSVC)), ValueError, "mix the columns"),
-        (lambda m: plot_boundary(GreedyMappingSVC().fit(X[:, :1], y), X, y), ValueError, "2 columns"),
+        (lambda m: plot_boundary(GreedyMappingSVC(C=1.0).fit(X[:, :1], y), X, y), ValueError, "2 columns"),
         (lambda m: plot_boundary(m, X, y[1:]), ValueError, "79 labels"),
         (lambda m: plot_boundary(m, X, y + 1), ValueError, "not among the classes"),
         (lambda m: plot_features(m, feature_names=["u"]), ValueError, "feature_names has 1"),

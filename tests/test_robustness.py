@@ -142,7 +142,9 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("model", [svc(), svc(normalize=True), MonotoneSVR(), GreedyMappingSVC()], ids=str)
+@pytest.mark.parametrize(
+    "model", [svc(), svc(normalize=True), MonotoneSVR(), GreedyMappingSVC(C=1.0)], ids=str
+)
 def test_another_scale_gets_one_warning_and_ordinary_rows_none(model, tmp_path):
     X, y = library()
     save(clone(model).fit(X[TRAIN], y[TRAIN]), tmp_path / "model")
@@ -174,7 +176,7 @@ def test_anndata_is_matched_by_gene(sparse):
 WORDS = ["red", "green"] * 10
 
 
-@pytest.mark.parametrize("model", [MonotoneSVC(), MonotoneSVR(), GreedyMappingSVC()], ids=str)
+@pytest.mark.parametrize("model", [MonotoneSVC(), MonotoneSVR(), GreedyMappingSVC(C=1.0)], ids=str)
 @pytest.mark.parametrize(
     ("X", "message"),
     [
@@ -202,7 +204,7 @@ def test_pandas_labels_as_feature_groups_are_saved(container, dtype, tmp_path):
     assert_array_equal(clone(load(tmp_path / "model")).fit(X, y).predict_proba(X), model.predict_proba(X))
 
 
-@pytest.mark.parametrize("model", [MonotoneSVC(), MonotoneSVR(), GreedyMappingSVC()], ids=str)
+@pytest.mark.parametrize("model", [MonotoneSVC(), MonotoneSVR(), GreedyMappingSVC(C=1.0)], ids=str)
 def test_a_number_that_is_not_finite_is_damage(model, tmp_path):
     _, X, y = problem("skewed", n=60)
     for name in ("coef_", "intercept_"):
@@ -212,7 +214,7 @@ def test_a_number_that_is_not_finite_is_damage(model, tmp_path):
             load(tmp_path / "model")
 
 
-@pytest.mark.parametrize("model", [svc(), svc(class_weight="balanced"), GreedyMappingSVC()], ids=str)
+@pytest.mark.parametrize("model", [svc(), svc(class_weight="balanced"), GreedyMappingSVC(C=1.0)], ids=str)
 @pytest.mark.parametrize("sizes", [(30, 1), (1, 30), (1, 15, 15), (15, 15, 1)])
 def test_bagging_survives_a_resample_without_some_class(model, sizes):
     y = np.repeat(np.arange(len(sizes)), sizes)

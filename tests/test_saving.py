@@ -111,9 +111,9 @@ def test_random_models_come_back_whole_and_refit_alike(seed, path):
     halves = [(np.arange(12), np.arange(12, 24)), (np.arange(12, 24), np.arange(12))]
     cv = pick(3, halves, model_selection.StratifiedKFold(2, shuffle=True, random_state=1))
     model = [
-        GreedyMappingSVC(mappings, random_state=state, init=pick("uniform", "random"), max_iter=3),
-        mmlit.ConvexMappingSVC(mappings, max_iter=3),
-        mmlit.KernelMixtureSVC(mappings, max_iter=3),
+        GreedyMappingSVC(mappings, C=1.0, random_state=state, init=pick("uniform", "random"), max_iter=3),
+        mmlit.ConvexMappingSVC(mappings, C=1.0, max_iter=3),
+        mmlit.KernelMixtureSVC(mappings, C=1.0, max_iter=3),
         mmlit.MonotoneSVC(cv=cv, random_state=state),
     ][seed // len(LABELS)]
     model.set_params(class_weight=pick(None, "balanced", {classes[0]: 2.5}, {classes.tolist()[1]: 3}))
@@ -154,7 +154,7 @@ def test_parameter_values_keep_their_types(value):
 
 def test_metadata_requests_are_kept(examples, path):
     with config_context(enable_metadata_routing=True):
-        model = GreedyMappingSVC().set_fit_request(sample_weight="w").fit(examples[0], np.arange(36) % 2)
+        model = GreedyMappingSVC(C=1.0).set_fit_request(sample_weight="w").fit(examples[0], np.arange(36) % 2)
     save(model, path)
     assert load(path).get_metadata_routing().fit.requests == {"sample_weight": "w", "groups": False}
 
@@ -252,12 +252,16 @@ class Subclass(GreedyMappingSVC):
 
 def test_code_is_refused_with_a_pointer_to_pickle_which_works(examples, saved):
     X, y, before = examples[0], np.arange(36) % 2, saved.read_bytes()
-    for model in GreedyMappingSVC([np.sqrt, np.log1p]), make_pipeline(GreedyMappingSVC()), Subclass():
+    for model in (
+        GreedyMappingSVC([np.sqrt, np.log1p], C=1.0),
+        make_pipeline(GreedyMappingSVC(C=1.0)),
+        Subclass(),
+    ):
         with pytest.raises(TypeError, match="Use pickle"):
             save(model.fit(X, y), saved)
         assert_same(pickle.loads(pickle.dumps(model)).decision_function(X), model.decision_function(X))
     with pytest.raises(NotFittedError):
-        save(GreedyMappingSVC(), saved)
+        save(GreedyMappingSVC(C=1.0), saved)
     assert saved.read_bytes() == before
 
 

@@ -32,6 +32,7 @@ from mmlit._core.checks import (
     number_labels,
     unwrapped,
 )
+from .._core.frames import as_frame
 from .._core.rows import Array, Matrix, some_rows
 from .._core.schema import Schema
 from .._core.training import TrainingSet
@@ -76,7 +77,6 @@ class MappingEstimator(BaseEstimator, ABC):
     """What every estimator of mmlit shares."""
 
     _fits_dask: Any = False
-    _takes_gaps = False  # whether NaN is a value
     model_: Any
     intercept_ = learned("intercept")
     history_ = learned("history")
@@ -90,8 +90,8 @@ class MappingEstimator(BaseEstimator, ABC):
         Parameters
         ----------
         X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
-            Raw values in any unit. For `MonotoneSVC` and `MonotoneSVR`, NaN is a missing value, and a pandas or polars
-            frame may hold text, categories, dates and durations. They and the extragradient solver take Dask arrays.
+            Raw values in any unit. NaN is a missing value, and a pandas or polars frame may hold text, categories,
+            dates and durations. `MonotoneSVC`, `MonotoneSVR` and the extragradient solver take Dask arrays.
         y : array-like of shape (n_samples,)
             Labels of any type, or numbers for `MonotoneSVR`, or events and times for `MonotoneSurvival`.
             Several classes are fitted one against the rest.
@@ -117,14 +117,17 @@ class MappingEstimator(BaseEstimator, ABC):
         self, X: Matrix, y: ArrayLike, sample_weight: Any, groups: Any, schema: Schema | None = None
     ) -> TrainingSet:
         """Check a training set, and set `n_features_in_`, `feature_names_in_` and any `classes_`."""
+        if schema is None and (frame := as_frame(X)) is not None:
+            holders = None if groups is None else number_labels("groups", groups, len(frame), "row")
+            schema = self._schema(frame, holders)
         make: Callable[..., TrainingSet]
         if is_dask(X) and self._fits_dask:
             from mmlit._dask.matrix import ClusterSet, survey
 
-            checked, dense = survey(self, X, self._takes_gaps)
+            checked, dense = survey(self, X, True)
             make = ClusterSet.of
         else:
-            checked = check_matrix(self, X, True, self._takes_gaps, schema)
+            checked = check_matrix(self, X, True, True, schema)
             dense = isinstance(X, pd.DataFrame) or not sp.issparse(unwrapped(X)[0])
             make = TrainingSet.of
         n_rows, n_columns = checked.shape
@@ -138,6 +141,16 @@ class MappingEstimator(BaseEstimator, ABC):
             names=getattr(self, "feature_names_in_", None),
             classes=getattr(self, "classes_", None),
         )
+
+    @property
+    def schema_(self) -> Schema:
+        """Print it to see what each column became."""
+        check_is_fitted(self, "model_")
+        names = getattr(self, "feature_names_in_", getattr(self, "column_labels_", None))
+        return replace(self.model_.schema, names=names)
+
+    def _schema(self, frame: pd.DataFrame, holders: Array | None = None) -> Schema:
+        return Schema.of(frame, holders)
 
     @abstractmethod
     def _check_target(self, y: ArrayLike, sample_weight: Any, n_rows: int) -> tuple[Array, Array, Array]:
@@ -160,7 +173,7 @@ class MappingEstimator(BaseEstimator, ABC):
         """Return new rows in canonical form, and warn if they are unlike training's."""
         check_is_fitted(self, "model_")
         model = self.model_
-        checked = check_matrix(self, X, False, self._takes_gaps, model.schema)
+        checked = check_matrix(self, X, False, True, model.schema)
         seen = at_depth(some_rows(checked), model.depth, model.schema)
         if found := complaint(
             model.usual, seen, model.schema, partial(OneToOneFeatureMixin.get_feature_names_out, self)
@@ -238,7 +251,7 @@ class MappingEstimator(BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self._takes_gaps
+        tags.input_tags.allow_nan = True
         return tags
 
 # %% ../../nbs/source/estimators/base.ipynb #3f65dfd6

@@ -27,11 +27,11 @@ class ConvexMappingSVC(PaperSVC):
     Parameters
     ----------
     mappings : Ramps, Powers, list or dict, default=None
-        The base mappings; None means `Ramps()`. A list holds callables or transformers of equal output width.
-        A dict gives them names.
-    C : float or "learn", default=1.0
+        The base mappings; None means `Ramps()`. A list holds `Ramps`, `Powers`, callables or transformers of
+        equal output width. A dict gives them names.
+    C : float or "learn", default="learn"
         The weight of the hinge loss against half the squared nuclear norm of W.
-        "learn" chooses it on five held-out folds, and then fits all rows.
+        "learn" chooses it on held-out folds and calibrates the scores, as in `GreedyMappingSVC`.
     solver : {"lowrank", "extragradient", "sdp"}, default="lowrank"
         All three solve the same problem. "lowrank" is the fastest; "sdp" is a reference for small problems.
         Only "extragradient" fits a Dask array.
@@ -59,7 +59,7 @@ class ConvexMappingSVC(PaperSVC):
         To judge a greedy fit, use its `solver="global"`.
     curve_, curve_share_ : callable and float
         One curve that summarises M, and the fraction of its trace along that curve. Predictions use all of M.
-    model_, C_, n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
+    model_, curves_, C_, n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
         As in `GreedyMappingSVC`.
     """
 
@@ -71,7 +71,7 @@ class ConvexMappingSVC(PaperSVC):
         self,
         mappings: Any = None,
         *,
-        C: float | str = 1.0,
+        C: float | str = "learn",
         solver: str = "lowrank",
         tol: float = 1e-3,
         max_iter: int = 10000,
@@ -103,11 +103,11 @@ class KernelMixtureSVC(PaperSVC):
     Parameters
     ----------
     mappings : Ramps, Powers, list or dict, default=None
-        The base mappings; None means `Ramps()`. A list holds callables or transformers of any output widths.
-        A dict gives them names.
-    C : float or "learn", default=1.0
+        The base mappings; None means `Ramps()`. A list holds `Ramps`, `Powers`, callables or transformers of
+        any output widths. A dict gives them names.
+    C : float or "learn", default="learn"
         The weight of the hinge loss against half the squared sum of the mappings' weight norms.
-        "learn" chooses it on five held-out folds, and then fits all rows.
+        "learn" chooses it on held-out folds and calibrates the scores, as in `GreedyMappingSVC`.
     tol : float, default=1e-3
         The relative gap between `objective_` and `lower_bound_` at which to stop.
     max_iter : int, default=2000
@@ -125,7 +125,7 @@ class KernelMixtureSVC(PaperSVC):
         The learned M. Its diagonal holds the kernels' weights, which sum to 1.
     weights_, intercept_, objective_, lower_bound_, curve_, curve_share_
         As in `ConvexMappingSVC`.
-    model_, C_, n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
+    model_, curves_, C_, n_iter_, history_, classes_, mappings_, n_features_in_, feature_names_in_
         As in `GreedyMappingSVC`.
     """
 
@@ -138,7 +138,7 @@ class KernelMixtureSVC(PaperSVC):
         self,
         mappings: Any = None,
         *,
-        C: float | str = 1.0,
+        C: float | str = "learn",
         tol: float = 1e-3,
         max_iter: int = 2000,
         class_weight: Any = None,

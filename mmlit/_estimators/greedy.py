@@ -63,11 +63,12 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
     Parameters
     ----------
     mappings : Ramps, Powers, list or dict, default=None
-        The base mappings; None means `Ramps()`. A list holds callables or transformers of equal output width.
-        A dict gives them names.
-    C : float or "learn", default=1.0
+        The base mappings; None means `Ramps()`. A list holds `Ramps`, `Powers`, callables or transformers of
+        equal output width. A dict gives them names.
+    C : float or "learn", default="learn"
         The weight of the hinge loss against ½‖w‖², as in scikit-learn's `SVC`.
-        "learn" chooses it on five held-out folds, and then fits all rows.
+        "learn" chooses it on held-out folds, fits all rows, and rescales the hyperplanes to give logits, for
+        `predict_proba`. Without `class_weight` it also raises the costs of a rare class, which would leave w = 0.
     solver : {"gradient", "alternating", "global"}, default="gradient"
         Descent on the SVM's optimal value, or the paper's alternation of an SVM and a linear program. Both find
         a local minimum. "global" finds the lowest and proves it, by branch and bound. Its cost grows
@@ -97,12 +98,15 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
     curve_ : callable
         The mixture as a function of one value. For ramps it has `knots` and `values`. On wide data it is
         often a single ramp, which reflects the training margin and not a threshold in the data.
+        If the columns have their own knots, it takes a place among them, from 0 to 1.
+    curves_ : list of callable
+        For each column, the curve as a function of its raw values.
     coef_, intercept_ : ndarray of shape (1 or n_classes, n_features_out) and (1 or n_classes,)
         The hyperplanes, which act on `transform(X)`.
     C_ : float
         The C of the fit, given or learned.
     objective_ : float
-        The primal value of the model. It is not comparable with that of `ConvexMappingSVC`: here the mixture
+        The SVM's primal value, before calibration. It is not comparable with `ConvexMappingSVC`'s: here the mixture
         sums to 1, and there it has length 1, so the same classifier pays a penalty up to J times as large here.
     lower_bound_ : float
         Only with `solver="global"`: no mixture has a lower objective at `C_`. It holds even if the search stops short.
@@ -123,7 +127,7 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
         self,
         mappings: Any = None,
         *,
-        C: float | str = 1.0,
+        C: float | str = "learn",
         solver: str = "gradient",
         init: Any = "uniform",
         n_restarts: int = 0,
@@ -181,5 +185,5 @@ class GreedyMappingSVC(TransformerMixin, PaperSVC):
         """Return the names of the input columns if the mappings are elementwise, and else numbered names."""
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         if self.model_.curves:
-            return names
+            return self.model_.schema.feature_names(names)
         return np.array([f"mapped{d}" for d in range(self.coef_.shape[1])], dtype=object)

@@ -24,7 +24,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from .._core.checks import check_columns, check_count, check_positive, number_labels
+from .._core.checks import check_columns, check_count, check_positive
 from .._core.frames import COVARIATE, MEASUREMENT, as_frame
 from .._core.rows import LARGEST_DENSE, Array, Matrix, like_input
 from .._core.schema import Schema
@@ -173,7 +173,6 @@ class MonotoneEstimator(OneToOneFeatureMixin, TransformerMixin, MappingEstimator
     verbose: int
 
     _fits_dask = True
-    _takes_gaps = True
     features_ = learned("features")
     coef_ = learned("flat_coef")
     kernel_ = learned("kernel")
@@ -188,13 +187,6 @@ class MonotoneEstimator(OneToOneFeatureMixin, TransformerMixin, MappingEstimator
     @abstractmethod
     def _target(self, training: TrainingSet) -> Target: ...
 
-    @property
-    def schema_(self) -> Schema:
-        """Print it to see what each column became."""
-        check_is_fitted(self, "model_")
-        names = getattr(self, "feature_names_in_", getattr(self, "column_labels_", None))
-        return replace(self.model_.schema, names=names)
-
     def _schema(self, frame: pd.DataFrame, holders: Array | None = None) -> Schema:
         check_labels_are_places(frame, self)
         check_columns(self, frame, reset=True)
@@ -204,12 +196,8 @@ class MonotoneEstimator(OneToOneFeatureMixin, TransformerMixin, MappingEstimator
     def _validate(
         self, X: Matrix, y: ArrayLike, sample_weight: Any, groups: Any, schema: Schema | None = None
     ) -> TrainingSet:
-        frame = as_frame(X)
-        if isinstance(self.kernel, Kernel) and self.kernel.features.schema.reads(frame):
+        if isinstance(self.kernel, Kernel) and self.kernel.features.schema.reads(as_frame(X)):
             schema = self.kernel.features.schema
-        if frame is not None:
-            holders = None if groups is None else number_labels("groups", groups, len(frame), "row")
-            schema = schema or self._schema(frame, holders)
         training = super()._validate(X, y, sample_weight, groups, schema)
         return replace(
             training, schema=with_roles(replace(training.schema, varies=training.varying(), alone=None), self)

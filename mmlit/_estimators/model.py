@@ -18,6 +18,7 @@ from .._core.rows import Array, Arrays
 from .._core.schema import Schema
 from .._features.depth import at_depth
 from .._features.features import Curve, Features
+from .._features.inputs import Inputs
 from .._features.own_curves import OwnCurves
 from .._inspection.drift import Usual
 from .._inspection.novelty import Novelty
@@ -67,7 +68,7 @@ class MonotoneModel(Model):
     depth = property(attrgetter("features.depth"))
     gap_levels = property(attrgetter("features.gap_levels"))
     score_name = property(attrgetter("link.name"))
-    mixture_matrix = None
+    mixture_matrix = inputs = None
     certified = False
     curve_share = 1.0
 
@@ -146,11 +147,13 @@ class MixtureModel(Model):
     weights: Array  # hyperplanes × features, or for a convex method hyperplanes × features × mappings
     objective: float
     lower_bound: float | None
+    inputs: Inputs
+    link: Any  # already in the weights; None unless C was learned
 
-    group_of = depth = feature_sd = kernel = link = own = None
+    group_of = depth = feature_sd = kernel = own = None
     bands = property(lambda self: {})
     gap_levels = ()
-    score_name = "score"
+    score_name = property(lambda self: self.link.name if self.link else "score")
     kernel_weight = 0.0
 
     @property
@@ -180,20 +183,27 @@ class MixtureModel(Model):
         return len(self.history)
 
     def features(self, X: sp.csr_array) -> sp.csr_array:
-        return self.mappings._mix(X, self.mixture)
+        return self.mappings._mix(self.inputs(X), self.mixture)
 
     def terms(self, X: sp.csr_array) -> list[sp.csr_array]:
-        if not self.certified:
-            Z = self.features(X)
-            return [sp.csr_array(Z * w) for w in self.weights]
-        blocks = [self.mappings._mix(X, alone) for alone in np.eye(len(self.mixture))]
-        return [sp.csr_array(sum(Z * w for Z, w in zip(blocks, W.T, strict=True))) for W in self.weights]
+        V = self.inputs(X)
+        blocks = [
+            self.mappings._mix(V, m)
+            for m in (np.eye(len(self.mixture)) if self.certified else [self.mixture])
+        ]
+        terms = [
+            sp.csr_array(sum(Z * w for Z, w in zip(blocks, W.T, strict=True)))
+            for W in np.atleast_3d(self.weights)
+        ]
+        if not self.curves:
+            return terms
+        return [sp.csr_array((T.data, self.schema.column_of[T.indices], T.indptr), X.shape) for T in terms]
 
     def scores(self, X: sp.csr_array) -> Array:
         if self.certified:
-            return self.mappings._basis(X).forward(self.weights).T + self.intercept
+            return self.mappings._basis(self.inputs(X)).forward(self.weights).T + self.intercept
         return self.features(X) @ self.weights.T + self.intercept
 
     def arrays(self) -> Arrays:
-        shape = len(self.intercept), len(self.schema.roles), self.mappings._size()
+        shape = len(self.intercept), len(self.inputs.schema.column_of), self.mappings._size()
         return {"weights": (self.weights, shape[: 2 + self.certified]), "mixture": (self.mixture, shape[2:])}

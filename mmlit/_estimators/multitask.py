@@ -5,18 +5,23 @@
 # %% auto #0
 __all__ = ['JOINT', 'per_task', 'in_task', 'MultiTaskSVC']
 
-# %% ../../nbs/source/estimators/multitask.ipynb #56b1f53f
-from collections.abc import Sequence
+# %% ../../nbs/source/estimators/multitask.ipynb #e7a248ff
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+import pandas as pd
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import Tags, _safe_indexing, check_consistent_length, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.rows import Array, Matrix
+from .._core.checks import number_labels
+from .._core.frames import as_frame
+from .._core.rows import Array
 from .base import MappingEstimator
+from .._outcomes.classes import HALVES
 
 # %% ../../nbs/source/estimators/multitask.ipynb #df6b77ac
 def per_task(name: str, values: Any, n_tasks: int | None = None) -> list[Any]:
@@ -32,12 +37,12 @@ def per_task(name: str, values: Any, n_tasks: int | None = None) -> list[Any]:
     return list(values)
 
 
-def in_task(t: int, method: Any, *args: Any) -> Any:
+def in_task(t: Any, method: Any, *args: Any) -> Any:
     """Call `method`, and name the task in any complaint about its input."""
     try:
         return method(*args)
     except ValueError as error:
-        raise ValueError(f"Task {t}: {error}") from error
+        raise ValueError(f"Task {t!r}: {error}") from error
 
 # %% ../../nbs/source/estimators/multitask.ipynb #9450262e
 JOINT = ("C", "objective", "lower_bound", "mixture", "mixture_matrix", "curve", "curves", "n_iter", "history")
@@ -50,11 +55,16 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
     ----------
     estimator : GreedyMappingSVC, ConvexMappingSVC, KernelMixtureSVC, MonotoneSVC or MonotoneSVR
         The method and its parameters. It is cloned, not changed.
+    task_column : str, default=None
+        The column of a data frame that names each row's task. Every method then takes one frame and returns one
+        array, as cross-validation and searches expect. By default they take and return a list over the tasks.
 
     Attributes
     ----------
     estimators_ : list
-        A fitted model for each task, which can be used on its own.
+        A fitted model for each task, which can be used on its own, on frames without `task_column`.
+    tasks_, classes_ : ndarray
+        With `task_column`: the tasks, in the order of `estimators_`, and the labels of all of them.
     objective_, lower_bound_, mixture_, mixture_matrix_, curve_, n_iter_, history_
         Those of the joint model, where `estimator` has them.
     C_ : float
@@ -62,24 +72,32 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
         each task its own, which is `estimators_[t].C_`.
     """
 
-    def __init__(self, estimator: MappingEstimator) -> None:
+    def __init__(self, estimator: MappingEstimator, *, task_column: Any = None) -> None:
         self.estimator = estimator
+        self.task_column = task_column
 
-    def fit(
-        self,
-        X: Sequence[Matrix],
-        y: Sequence[ArrayLike],
-        sample_weight: Sequence[Any] | None = None,
-        groups: Sequence[Any] | None = None,
-    ) -> Self:
+    def _split(self, X: Any) -> tuple[pd.DataFrame, dict[Any, Array]]:
+        """The frame without its task column, and the rows of each task."""
+        frame = as_frame(X)
+        if frame is None or self.task_column not in frame:
+            raise ValueError(f"X must be a data frame with the task_column {self.task_column!r}.")
+        numbers, tasks = pd.factorize(frame[self.task_column].to_numpy(), sort=True)
+        if not len(numbers) or (numbers < 0).any():
+            raise ValueError(
+                f"X must have rows, each with its task, but {self.task_column!r} is empty or has gaps."
+            )
+        rows = {task: np.flatnonzero(numbers == t) for t, task in enumerate(tasks.tolist())}
+        return frame.drop(columns=self.task_column), rows
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit all tasks together.
 
         Parameters
         ----------
-        X, y : list
+        X, y : list, or with `task_column` a data frame and its labels
             A matrix and its labels for each task. Tasks may differ in rows and classes and, if the mappings
             are elementwise, in columns.
-        sample_weight, groups : list, default=None
+        sample_weight, groups : list, or with `task_column` an array, default=None
             An array, or None, for each task. Groups need `MonotoneSVC`, `MonotoneSVR` or `C="learn"`.
 
         Returns
@@ -90,41 +108,91 @@ class MultiTaskSVC(MetaEstimatorMixin, BaseEstimator):
             raise ValueError(
                 f"estimator must be an instance of one of mmlit's classifiers, or MonotoneSVR, got {self.estimator!r}."
             )
-        n = len(per_task("X", X))
-        labels = per_task("y", y, n)
-        weights = [None] * n if sample_weight is None else per_task("sample_weight", sample_weight, n)
-        units = [None] * n if groups is None else per_task("groups", groups, n)
-        members = [clone(self.estimator) for _ in range(n)]
+        given = {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups}
+        schema = None
+        if self.task_column is None:
+            tasks: Any = range(len(per_task("X", X)))
+        else:
+            check_consistent_length(*given.values())
+            given["X"], tasks = self._split(X)
+            holders = None if groups is None else number_labels("groups", groups, len(given["X"]), "row")
+            schema = clone(self.estimator)._schema(given["X"], holders)
+            for name, whole in given.items():
+                given[name] = (
+                    None if whole is None else [_safe_indexing(whole, own) for own in tasks.values()]
+                )
+        n = len(tasks)
+        lists = [
+            [None] * n if own is None and name != "y" else per_task(name, own, n)
+            for name, own in given.items()
+        ]
+        members = [clone(self.estimator) for _ in tasks]
         training_sets = [
-            in_task(t, members[t]._validate, X[t], labels[t], weights[t], units[t]) for t in range(n)
+            in_task(task, member._validate, *data, schema)
+            for task, member, *data in zip(tasks, members, *lists, strict=True)
         ]
         for member, model in zip(members, members[0]._fit(training_sets), strict=True):
             member.model_ = model
         self.estimators_: list[Any] = members
+        if self.task_column is not None:
+            self.tasks_ = np.array(list(tasks), object)
+            if is_classifier(self):
+                self.classes_ = np.unique(np.concatenate([member.classes_ for member in members]))
         return self
 
     def _each(self, method: str, **lists: Any) -> list[Any]:
-        check_is_fitted(self, "estimators_")
         columns = [per_task(name, values, len(self.estimators_)) for name, values in lists.items()]
         rows = zip(self.estimators_, *columns, strict=True)
         return [in_task(t, getattr(member, method), *args) for t, (member, *args) in enumerate(rows)]
 
-    def predict(self, X: Sequence[Matrix]) -> list[Array]:
-        """Return each task's predicted labels or numbers, given one matrix for each task."""
-        return self._each("predict", X=X)
+    def _apply(self, method: str, X: Any, absent: float | None = None) -> Any:
+        """Call `method` of each task. `absent` is the result for a class that a task does not have."""
+        check_is_fitted(self, "estimators_")
+        if self.task_column is None:
+            return self._each(method, X=X)
+        frame, rows = self._split(X)
+        members = dict(zip(self.tasks_, self.estimators_, strict=True))
+        if unseen := [task for task in rows if task not in members]:
+            raise ValueError(
+                f"{self.task_column!r} holds the task(s) {unseen[:10]}, which training did not see. "
+                f"There is a model only for {list(members)[:10]}."
+            )
+        parts = []
+        for task, own in rows.items():
+            part = in_task(task, getattr(members[task], method), frame.iloc[own])
+            if absent is not None and len(self.classes_) > 2:
+                wide = np.full((len(own), len(self.classes_)), absent)
+                places = np.searchsorted(self.classes_, members[task].classes_)
+                wide[:, places] = np.outer(part, HALVES) if part.ndim == 1 else part
+                part = wide
+            parts.append(part)
+        return np.concatenate(parts)[np.argsort(np.concatenate(list(rows.values())))]
 
-    def decision_function(self, X: Sequence[Matrix]) -> list[Array]:
-        """Return each task's scores, given one matrix for each task."""
-        return self._each("decision_function", X=X)
+    def predict(self, X: Any) -> Any:
+        """Return each task's predicted labels or numbers, or with `task_column` each row's."""
+        return self._apply("predict", X)
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> Any:
+        """Return each task's scores, or with `task_column` each row's: the least float for a class not in its task."""
+        return self._apply("decision_function", X, float(np.finfo(np.float32).min))
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
-    def predict_proba(self, X: Sequence[Matrix]) -> list[Array]:
-        """Return each task's probabilities, in the order of its own `classes_`. Only if `estimator` has them."""
-        return self._each("predict_proba", X=X)
+    def predict_proba(self, X: Any) -> Any:
+        """Return each task's probabilities of its `classes_`, or with `task_column` each row's of all classes."""
+        return self._apply("predict_proba", X, 0.0)
 
-    def score(self, X: Sequence[Matrix], y: Sequence[ArrayLike]) -> float:
-        """Return the mean of the tasks' accuracies, or of their R²."""
-        return float(np.mean(self._each("score", X=X, y=y)))
+    def score(self, X: Any, y: Any) -> float:
+        """Return the mean of the tasks' accuracies or R², or with `task_column` that of all rows."""
+        check_is_fitted(self, "estimators_")
+        if self.task_column is None:
+            return float(np.mean(self._each("score", X=X, y=y)))
+        return float((accuracy_score if is_classifier(self) else r2_score)(y, self.predict(X)))
+
+    def __sklearn_tags__(self) -> Tags:
+        if self.task_column is None:
+            return super().__sklearn_tags__()
+        return replace(get_tags(self.estimator), transformer_tags=None)
 
     def __getattr__(self, name: str) -> Any:
         if name.endswith("_") and name[:-1] in JOINT and "estimators_" in vars(self):

@@ -42,7 +42,10 @@ def fastest(matrices: list[sp.csr_array]) -> list[Matrix]:
 def inputs_of(found: Unwrapped, *parts: Matrix) -> tuple[list[Matrix], Schema | None]:
     """The baselines' version of some matrices, of which the first is for training."""
     inputs = [found.inputs(X) for X in parts]
-    schema, depth = (found.model.model_.schema, found.model.model_.depth) if found.is_ours else (None, None)
+    fitted = (
+        getattr(found.model, "model_", None) if found.is_ours else None
+    )  # several tasks have no one model
+    schema, depth = (fitted.schema, fitted.depth) if fitted else (None, None)
     if schema is None and (frame := as_frame(inputs[0])) is not None:
         schema = Schema.of(frame)
     matrices = [

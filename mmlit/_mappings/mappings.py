@@ -65,14 +65,16 @@ class Ramps(Mappings):
     ----------
     n_ramps : int, default=10
         The number of ramps, at most 1000. The knots go at quantiles of the non-zero values. Data with few
-        distinct values get a knot at each, and so fewer ramps. A column in another unit gets knots of its own.
+        distinct values get a knot at each, and so fewer ramps. If the columns are in different units, each gets
+        knots of its own, and they share the mixture.
     knots : array-like of shape (J + 1,), default=None
         Strictly increasing knots to use instead; `n_ramps` is then ignored.
 
     Attributes
     ----------
     knots_ : ndarray of shape (J + 1,)
-        The knots in use, on the fitted copy that an estimator keeps as `mappings_`.
+        The knots in use, on the fitted copy that an estimator keeps as `mappings_`. If each column has its
+        own, these are their common places, from 0 to 1.
     """
 
     def __init__(self, n_ramps: int = 10, *, knots: ArrayLike | None = None) -> None:

@@ -105,6 +105,6 @@ def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
     if "lower_bound" in model.history_[0]:
         ax.set_title(f"Final relative gap {1 - model.lower_bound_ / model.objective_:.2g}")
         ax.legend(frameon=False)
-    elif model.model_.link:
+    elif model.model_.mixture_matrix is None:
         ax.set_ylabel("penalised held-out loss")
     return ax

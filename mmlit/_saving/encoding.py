@@ -29,6 +29,7 @@ from .._estimators.options import FrozenCurves
 from .._estimators.regressor import MonotoneSVR
 from .._estimators.survival import MonotoneSurvival
 from .._features.features import Features, Fill, Weights
+from .._features.inputs import Inputs
 from .._features.own_curves import OwnCurves
 from .._inspection.drift import Usual
 from .._inspection.novelty import Clouds, Novelty
@@ -53,7 +54,7 @@ _ESTIMATORS = (
 )
 MODELS: dict[str, Any] = {cls.__name__: cls for cls in _ESTIMATORS}
 _PARTS = [
-    *(MonotoneModel, MixtureModel, Settings, Schema, Parser, Usual),
+    *(MonotoneModel, MixtureModel, Settings, Schema, Parser, Usual, Inputs),
     *(
         Ramps,
         Powers,

@@ -152,9 +152,10 @@ def monotone_4(kind: str, parameters: dict[str, Any], old: dict[str, Any]) -> No
 def paper_4(kind: str, old: dict[str, Any]) -> Node:
     M = old["mixture_matrix_"]
     summary = leading_mixture(M) if kind == "ConvexMappingSVC" else M.diagonal().copy()
+    schema = plain_schema(old["n_features_in_"])
     return node(
         "MixtureModel",
-        schema=plain_schema(old["n_features_in_"]),
+        schema=schema,
         mappings=old["mappings_"],
         C=old["C_"],
         mixture=old.get("mixture_", summary),
@@ -162,6 +163,8 @@ def paper_4(kind: str, old: dict[str, Any]) -> Node:
         weights=old["coef_" if kind == "GreedyMappingSVC" else "weights_"],
         objective=old["objective_"],
         lower_bound=old.get("lower_bound_"),
+        inputs=node("Inputs", schema=schema, fills=np.full(old["n_features_in_"], np.nan)),
+        link=None,
     )
 
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MIXTURE_TOL', 'FOLD_TOL', 'NEGLIGIBLE', 'STEP', 'LEAST_GAIN', 'MOST_RISE', 'LEAST_GROWTH', 'MOST_STEPS', 'FoldTask',
-           'splits_of', 'factor_of', 'PathLoss', 'held_out_hinge', 'best_C']
+           'splits_of', 'factor_of', 'PathLoss', 'best_C']
 
 # %% ../../nbs/2_faster/06_path.ipynb #06683abb
 from collections.abc import Callable, Sequence
@@ -23,14 +23,16 @@ class FoldTask(NamedTuple):
 
     task: Task  # its costs are those of training at C = 1, and are zero for the held-out rows
     held: Array  # each row's held-out weight
+    plane: int
+    fold: int
 
 
 def splits_of(tasks: Sequence[Task], train: Array, held: Array) -> list[FoldTask]:
     """Every task in every fold that can train it. `train` and `held` have a column of weights for each fold."""
     return [
-        FoldTask(task._replace(cost=cost), weight)
-        for task in tasks
-        for cost, weight in zip(train.T.copy(), held.T.copy(), strict=True)
+        FoldTask(task._replace(cost=cost), weight, plane, fold)
+        for plane, task in enumerate(tasks)
+        for fold, (cost, weight) in enumerate(zip(train.T.copy(), held.T.copy(), strict=True))
         if cost[task.y > 0].any() and cost[task.y < 0].any() and weight.any()
     ]
 
@@ -68,16 +70,13 @@ class PathLoss:
         ]
         svms.change_basis(L)
         svms.solve(L)
-        held = [split.held for split in self.splits]
-        return sum(map_tasks(svms.problem, held_out_hinge, svms.scores(), held)) / sum(map(np.sum, held))
+        self.scores = map_tasks(svms.problem, lambda task, own: own + best_bias(task, own), svms.scores())
+        pairs = zip(self.splits, self.scores, strict=True)
+        hinge = sum(split.held @ np.maximum(0, 1 - split.task.y * scores) for split, scores in pairs)
+        return float(hinge / sum(split.held.sum() for split in self.splits))
 
     def w_squared(self) -> float:
         return sum(fit.w @ fit.w for fit in self.svms.fits)
-
-
-def held_out_hinge(task: Task, scores: Array, held: Array) -> float:
-    margins = task.y * (scores + best_bias(task, scores))
-    return float(held @ np.maximum(0, 1 - margins))
 
 # %% ../../nbs/2_faster/06_path.ipynb #1fa96013
 STEP = 4.0
@@ -89,14 +88,17 @@ MOST_STEPS = 12
 
 def best_C(
     problem: Problem, splits: Sequence[FoldTask], solve: Callable[..., Solution], weight: float
-) -> float:
-    """Follow the held-out loss downhill. `problem` has the costs of C = 1, at which one observation has `weight`."""
+) -> tuple[float, list[Array]]:
+    """The best C, and each split's scores at it. `problem` has the costs of C = 1, where one row has `weight`."""
     J = problem.n_mappings
     variance = np.mean([Z.moments.variance for Z in mixed_designs(problem, np.full((J, 1), 1 / J))])
     start = float(1 / (weight * (variance or 1)))
+    if not splits:
+        return start, []
     loss = PathLoss(problem, splits, solve)
     best = start
     least = loss(start)
+    scores = loss.scores
     for step in (STEP, 1 / STEP):
         for k in range(1, MOST_STEPS + 1):
             before = loss.w_squared()
@@ -104,8 +106,9 @@ def best_C(
             if value < (1 - LEAST_GAIN) * least:
                 best = start * step**k
                 least = value
+                scores = loss.scores
             elif value > (1 + MOST_RISE) * least or loss.w_squared() <= LEAST_GROWTH * before:
                 break
         if best != start:
             break
-    return best
+    return best, scores
