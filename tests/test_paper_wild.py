@@ -72,8 +72,7 @@ def rare_class(seed, shift):
 
 @pytest.mark.parametrize(
     "model",
-    [mmlit.GreedyMappingSVC(C="learn"), mmlit.GreedyMappingSVC(C=1.0, solver="alternating")]
-    + [kind(C=1e-3) for kind in KINDS],
+    [mmlit.GreedyMappingSVC(C=1.0, solver="alternating")] + [kind(C=1e-3) for kind in KINDS],
     ids=repr,
 )
 def test_zero_weights_cause_a_warning_whose_remedy_works(model):

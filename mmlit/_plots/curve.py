@@ -277,7 +277,7 @@ def plot_curve(model: Any, X: Matrix | None = None, *, xscale: str = "auto", ax:
         depth = first.model.model_.depth
         after = f"value, after {'scaling its row' if depth else 'the earlier steps'}"
         ax.set_xlabel("rank in its row" if isinstance(depth, str) else after)
-    if first is not None and getattr(first.model.model_.inputs, "places", ()):
+    if first is not None and (inputs := first.model.model_.inputs) and inputs.places:
         ax.set_xlabel("place among its column's own knots")
     if first is not None and is_table(first.model.model_):
         ax.set_title(TABLE_NOTE, size="small")
