@@ -83,9 +83,8 @@ def checked(X: Matrix, allow_nan: bool = False) -> sp.csr_array:
 
 def before_curve(parts: Any, X: Matrix) -> sp.csr_array:
     """The values that the curves receive when the estimator receives `X`."""
-    return at_depth(
-        checked(parts.schema.encode(X) if parts.schema else X, allow_nan=True), parts.depth, parts.schema
-    )
+    values = at_depth(checked(parts.schema.encode(X), allow_nan=True), parts.depth, parts.schema)
+    return parts.inputs(values)[:, parts.schema.starts] if parts.inputs and parts.inputs.places else values
 
 
 def values_of(matrices: list[Matrix], most: int = 100_000) -> tuple[Array, float]:
@@ -156,5 +155,6 @@ def whole_strengths(model: Any, X: Matrix | None) -> tuple[Array, Array]:
         if X is not None:
             terms = parts.terms(model._check(X))
             mean = sum(terms) / len(terms) if len(terms) > 1 else 0
+            strength = np.add.reduceat(strength, parts.schema.starts, axis=1)
             strength = np.where(strength < 0, -1, 1) * np.array([spread(term - mean) for term in terms])
     return strength, np.zeros(strength.shape, bool)

@@ -283,7 +283,7 @@ def noting(notes: list[str]) -> Iterator[None]:
 # %% ../../nbs/source/evaluation/07_evaluate.ipynb #87e00ee6
 def first_step(model: Any) -> Any:
     inner = model.steps[0][1] if hasattr(model, "steps") else getattr(model, "estimator", None)
-    return model if inner is None else first_step(inner)
+    return model if inner is None or hasattr(model, "task_column") else first_step(inner)
 
 
 def check_models(estimator: Any, others: Any, X: Matrix, has_times: bool) -> None:
@@ -508,7 +508,8 @@ def evaluate(
     how = None if is_fitted else about_splits(cv, splits, len(rows), studies is not None)
     named = dict(zip(["", *(f"“{name}” is " for name in others)], models, strict=True))
     n_train = np.mean(list(map(len, trains)))
-    curved = list(founds) if all(found.is_ours and found.model.model_.curves for found in founds) else []
+    is_single = all(found.is_ours and hasattr(found.model, "model_") for found in founds)
+    curved = list(founds) if is_single and all(found.model.model_.curves for found in founds) else []
     columns, lacking = about_columns(curved, gaps, study_of)
     return Evaluation(
         prediction_table(X, held, test, ours, classes, study_names),
