@@ -1227,6 +1227,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'mmlit/_export/scorecard.py'),
                                          'mmlit._export.scorecard.fitted_model': ( 'source/export/scorecard.html#fitted_model',
                                                                                    'mmlit/_export/scorecard.py'),
+                                         'mmlit._export.scorecard.indicator_points': ( 'source/export/scorecard.html#indicator_points',
+                                                                                       'mmlit/_export/scorecard.py'),
                                          'mmlit._export.scorecard.link_rows': ( 'source/export/scorecard.html#link_rows',
                                                                                 'mmlit/_export/scorecard.py'),
                                          'mmlit._export.scorecard.needed': ( 'source/export/scorecard.html#needed',

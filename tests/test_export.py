@@ -223,6 +223,17 @@ def test_onnx_has_the_papers_estimators(kind, mappings, tmp_path):
     assert_same_classes(kind(mappings, C=1).fit(COUNTS, np.arange(90) % 3), COUNTS * 1.3 - 1, tmp_path)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [mmlit.GreedyMappingSVC(), mmlit.ConvexMappingSVC(mmlit.Ramps(3), C=0.1)],
+    ids=["greedy", "convex"],
+)
+def test_both_exports_of_a_papers_estimator_take_a_raw_table(model, tmp_path):
+    model.fit(X, F > 1.5)
+    assert_same_classes(model, NEW, tmp_path)
+    np.testing.assert_allclose(totals(mmlit.scorecard(model), NEW), model.decision_function(NEW), atol=1e-8)
+
+
 def test_both_exports_have_ordered_classes(tmp_path):
     order = ["low", "mid", "high"]
     model = MonotoneSVC(class_order=order, monotonic_cst={"balance": 1}, random_state=0).fit(X, THIRDS)

@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['ROUNDING', 'LINK_ERROR', 'SHORT_LINK_ERROR', 'SMALL_TARGET', 'FIRST_STEPS', 'fitted_model', 'check_additive', 'Part',
-           'probes', 'spellings', 'parts_of', 'calendar_parts', 'needed', 'rows_of', 'link_rows', 'outcome',
-           'scorecard']
+           'probes', 'indicator_points', 'spellings', 'parts_of', 'calendar_parts', 'needed', 'rows_of', 'link_rows',
+           'outcome', 'scorecard']
 
 # %% ../../nbs/source/export/scorecard.ipynb #66a44001
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ def fitted_model(estimator: Any) -> Any:
 
 def check_additive(model: Any) -> None:
     is_linear = [isinstance(curve, PiecewiseLinear) for curve in model.curves]
-    weights = model.features.steps[-1] if hasattr(model, "settings") else None
+    weights = None if model.inputs else model.features.steps[-1]
     has_length = (
         weights and weights.row_norm and (weights.apart is None or weights.columns[~weights.apart].any())
     )
@@ -69,8 +70,19 @@ def probes(model: Any, d: int) -> Array:
     """The encoded values that tell all about column `d`."""
     if d in model.schema.levels:
         return np.arange(1.0, len(model.schema.levels[d]) + 1)
-    curve = model.curves[0 if model.group_of is None else model.group_of[d]]
-    return np.union1d(curve.knots, model.own.knots[model.own.columns == d] if model.own else [])
+    knots = model.curves[0 if model.group_of is None else model.group_of[d]].knots
+    if model.inputs and model.inputs.places:
+        place = model.inputs.places[model.inputs.group_of[d]]
+        return np.union1d(place.knots, np.interp(knots, place.values, place.knots))
+    return np.union1d(knots, model.own.knots[model.own.columns == d] if model.own else [])
+
+
+def indicator_points(model: Any) -> Array:
+    """What each feature adds if it is an indicator."""
+    ones = sp.eye_array(len(model.schema.column_of), format="csr")
+    if not model.inputs:
+        return model.features.steps[-1](ones) @ model.coef.T
+    return replace(model, inputs=lambda V: V).scores(ones) - model.intercept
 
 
 def spellings(levels: list[str]) -> Array:
@@ -80,19 +92,21 @@ def spellings(levels: list[str]) -> Array:
     return np.array(list(dict.fromkeys(names)), object)
 
 
-def parts_of(model: Any, names: Array, takes_gaps: bool) -> Iterator[Part]:
+def parts_of(model: Any, names: Array, base: Array) -> Iterator[Part]:
     schema = model.schema
     values = [probes(model, d) for d in range(len(names))]
-    gaps = [np.nan if takes_gaps and d not in schema.categories else 0.0 for d in range(len(names))]
+    gaps = [0.0 if d in schema.categories else np.nan for d in range(len(names))]
     data = np.concatenate([np.append(own, gap) for own, gap in zip(values, gaps, strict=True)])
     columns = np.repeat(np.arange(len(names), dtype=np.int32), [len(own) + 1 for own in values])
     X = sp.csr_array((data, (np.arange(len(data)), columns)), (len(data), len(names)))
     X.eliminate_zeros()
-    scores = model.scores(X) - model.intercept
+    scores = model.scores(X) - base
     if schema.calendars:
         is_calendar = np.isin(schema.column_of, schema.calendars)
         is_calendar[schema.starts] = False
-        scores -= model.features(X) @ (model.coef * is_calendar).T
+        calendar = indicator_points(model) * is_calendar[:, None]
+        wide = schema.widen(X)
+        scores -= schema.expand(wide, np.zeros(wide.nnz)) @ calendar
     for d, own in enumerate(np.split(scores, np.flatnonzero(np.diff(columns)) + 1)):
         points, gap = own[:-1], own[-1]
         if d in schema.levels:
@@ -101,17 +115,14 @@ def parts_of(model: Any, names: Array, takes_gaps: bool) -> Iterator[Part]:
             points = np.vstack([gap, points])[codes]
             yield Part(names[d], "level", levels, points[:-1], {"other": gap, "missing": points[-1]})
         else:
-            yield Part(names[d], "knot", values[d], points, {"missing": gap} if takes_gaps else {})
+            yield Part(names[d], "knot", values[d], points, {"missing": gap})
         if d in schema.calendars:
-            yield from calendar_parts(model, d, names[d])
+            yield from calendar_parts(names[d], calendar[schema.starts[d] + 1 :][: len(CALENDAR)])
 
 
-def calendar_parts(model: Any, d: int, name: str) -> Iterator[Part]:
-    features = model.schema.starts[d] + 1 + np.arange(len(CALENDAR))
-    ones = sp.eye_array(len(model.schema.column_of), format="csr")[features]
-    points = model.features.steps[-1](ones) @ model.coef.T
+def calendar_parts(name: str, points: Array) -> Iterator[Part]:
     levels = np.array(CALENDAR, object)
-    rest = dict.fromkeys(["other", "missing"], 0 * model.intercept)
+    rest = dict.fromkeys(["other", "missing"], 0 * points[0])
     yield Part(f"{name} (weekday)", "level", levels[:7], points[:7], rest)
     yield Part(f"{name} (month)", "level", levels[7:], points[7:], rest)
 
@@ -222,7 +233,8 @@ def scorecard(model: Any, *, tolerance: float = 0.0) -> pd.DataFrame:
     check_additive(fitted)
     if not 0 <= tolerance < np.inf:
         raise ValueError(f"tolerance must be a number of points, 0 or more, got {tolerance!r}.")
-    parts = list(parts_of(fitted, OneToOneFeatureMixin.get_feature_names_out(model), model._takes_gaps))
+    base = fitted.scores(sp.csr_array((1, model.n_features_in_)))[0]
+    parts = list(parts_of(fitted, OneToOneFeatureMixin.get_feature_names_out(model), base))
     if len({part.name for part in parts}) < len(parts):
         raise ValueError(
             "A column is named like a date's weekday or month on the card. Rename it and fit again."
@@ -230,11 +242,11 @@ def scorecard(model: Any, *, tolerance: float = 0.0) -> pd.DataFrame:
     found = [rows_of(part, tolerance / len(parts)) for part in parts]
     error = float(sum(own for _, own in found)) if tolerance else 0.0
     ranges = [np.quantile([row[-1] for row in rows], [0, 1]) for rows, _ in found if rows]
-    rule, sign, link = outcome(model, fitted.intercept[0] + sum(ranges, np.zeros(2)), tolerance > 0)
+    rule, sign, link = outcome(model, base[0] + sum(ranges, np.zeros(2)), tolerance > 0)
     rule += f"; the total is within {error:.3g} of the model's" if error else ""
-    rows = [("(intercept)", "intercept", rule, fitted.intercept)]
+    rows = [("(intercept)", "intercept", rule, base)]
     for part, (own, _) in zip(parts, found, strict=True):
-        rows += own or [(part.name, "other", None, 0 * fitted.intercept)]
+        rows += own or [(part.name, "other", None, 0 * base)]
     *labels, points = zip(*rows, *link, strict=True)
     card = pd.DataFrame(dict(zip(["column", "kind", "value"], labels, strict=True)))
     planes = [card.assign(points=own + 0.0) for own in sign * np.transpose(points)]

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from sklearn.base import OneToOneFeatureMixin
 
 from .._core.cells import MARKS
@@ -24,6 +25,7 @@ from .graph import Graph, Tensor, ramps, weekday_and_month
 from .scorecard import fitted_model
 from .._features.depth import Depth
 from .._features.features import Features, Fill, Weights
+from .._features.inputs import IDENTITY
 from .._kernel.kernel import Expansion
 from .._mappings.curves import PiecewiseLinear, PowerSum
 from .._mappings.mappings import Powers, Ramps
@@ -166,10 +168,12 @@ def monotone_scores(x: Tensor, model: MonotoneModel) -> Tensor:
 
 
 def mixture_scores(x: Tensor, model: MixtureModel) -> Tensor:
-    mappings = model.mappings
+    mappings, inputs = model.mappings, model.inputs
     if not isinstance(mappings, Ramps | Powers):
         raise ValueError("Your own mappings cannot be written as ONNX. Fit the model with Ramps or Powers.")
-    V = x
+    curves: list[Any] = list(inputs.places) or [IDENTITY]
+    V = mapped(x, Features(inputs.schema, None, curves, inputs.group_of, [Fill(inputs.fills)]))
+    V += inputs(sp.csr_array((1, len(model.schema.roles)))).toarray()
     W = model.weights if model.certified else model.weights[..., None] * model.mixture
     if isinstance(mappings, Ramps):
         return ramps(V, np.tile(mappings.knots_, (W.shape[1], 1)), W).total(False).Transpose()
