@@ -172,7 +172,7 @@ def test_the_intervals_cover(kind):
 @pytest.mark.parametrize(
     "model",
     [
-        make_pipeline(TargetEncoder(), Ridge()),
+        make_pipeline(TargetEncoder(), MonotoneSVR()),
         GridSearchCV(make_pipeline(MonotoneSVR()), {"monotonesvr": [MonotoneSVR(idf=0.0)]}, cv=2),
         make_pipeline(SequentialFeatureSelector(Ridge(), n_features_to_select=1), Ridge()),
         RidgeCV(store_cv_results=True),

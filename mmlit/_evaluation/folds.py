@@ -16,7 +16,6 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
-from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
@@ -99,13 +98,13 @@ def takes_groups(part: Any) -> bool:
 
 def group_folds(part: Any, n_units: int) -> Any:
     """Folds of whole groups in place of the number `part.cv`, if `part` would hand them the groups."""
-    if isinstance(part, TargetEncoder | SequentialFeatureSelector) or getattr(
-        part, "store_cv_results", False
-    ):
+    if isinstance(part, SequentialFeatureSelector) or getattr(part, "store_cv_results", False):
         return part.cv
     kind = StratifiedGroupKFold if is_classifier(part) else GroupKFold
     probe = clone(part).set_params(cv=kind().set_split_request(groups="probe"))
-    is_routed = get_routing_for_object(probe).consumes("fit", ["probe"])
+    is_routed = any(
+        get_routing_for_object(probe).consumes(call, ["probe"]) for call in ("fit", "fit_transform")
+    )
     return kind(min(part.cv or N_FOLDS, n_units)) if is_routed else part.cv
 
 
