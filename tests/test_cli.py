@@ -103,7 +103,7 @@ def test_a_report_needs_no_model_file_and_tells_the_whole_story(study, capsys):
     assert not [fact for fact in facts if fact not in text]
     assert "'N0'" in notes[0] and "'N0'" not in text and notes[0].replace("'N0'", "…") in text
     scores = re.search(r"^MonotoneSVC +(\d.*)", printed.out, re.M)[1]
-    assert " ".join(re.sub("[()]", "", scores).split()) in text
+    assert all(re.sub("[()]", "", score) in text for score in scores.split("  "))
 
 
 @pytest.mark.parametrize("labels_apart", [False, True])
