@@ -300,8 +300,16 @@ def test_the_command_writes_onnx_and_spares_other_files(constrained, tmp_path, m
 
 
 def test_both_exports_overlook_a_stray_space_as_the_model_does(tmp_path):
-    jobs = pd.DataFrame({"job": ["nurse ", "cook", "pilot"] * 30, "x": COUNTS[:, 0]})
+    jobs = pd.DataFrame(
+        {"job": ["nurse ", "cook", "head of air tests", None, "pilot"] * 18, "x": COUNTS[:, 0]}
+    )
     model = MonotoneSVC(kernel="linear", random_state=0).fit(jobs, jobs["job"] == "cook")
     new = pd.DataFrame({"job": ["nurse", "nurse ", "cook ", "clerk", None], "x": 1.0})
     np.testing.assert_allclose(totals(mmlit.scorecard(model), new), model.decision_function(new), atol=1e-9)
-    assert_same_classes(model, new.assign(job=["NURSE", " Cook", "pilot ", "NA", None]), tmp_path)
+    assert_same_classes(
+        model, new.assign(job=["NURSE", " Cook", "head of  air tests ", "NA", None]), tmp_path
+    )
+    assert_same_classes(
+        model, new.assign(job=["head of air", "head of air tests too", "", " ", "nurse"]), tmp_path
+    )
+    assert_same_classes(model, new[4:], tmp_path)
