@@ -71,7 +71,8 @@ def make_problem(
         One data set, or several that share the mixture. Two classes make one task, in which the later class
         in sorted order is +1. More classes make one task each, against the rest.
     mappings : Ramps, Powers, list or dict, default=None
-        The base mappings, as for the classifiers. Their fitted copy is the problem's `mappings`.
+        The base mappings, as for the classifiers, except that all columns always share the knots. Their fitted copy
+        is the problem's `mappings`.
     C : float, default=1.0
     sample_weight : array, or a list of arrays, default=None
 

@@ -111,9 +111,9 @@ def test_class_weights_are_sample_weights(wine, estimator):
     X, y = wine
     balanced = len(y) / 3 / pd.Series(y).map(pd.Series(y).value_counts())
     for class_weight, weight in [({"rosé": 4}, np.where(y == "rosé", 4, 1)), ("balanced", balanced)]:
-        by_class = estimator(class_weight=class_weight).fit(X, y)
+        by_class = estimator(C=1, class_weight=class_weight).fit(X, y)
         assert by_class.objective_ == pytest.approx(
-            estimator().fit(X, y, sample_weight=weight).objective_, rel=2e-3
+            estimator(C=1).fit(X, y, sample_weight=weight).objective_, rel=2e-3
         )
 
 

@@ -134,8 +134,11 @@ def test_a_record_of_the_benchmark_is_reproduced():
     record = store.load("global_cost").query("data == 'Spambase' and ramps == 10").squeeze()
     X, y = load_spambase(return_X_y=True)
     rows = np.random.default_rng(0).permutation(len(y))[:200]
-    (equal,) = mixed_designs(solvers.make_problem(X[rows], y[rows]), np.full((10, 1), 0.1))
-    model = GreedyMappingSVC(C=10 / equal.moments.variance, solver="global", tol=0.01).fit(X[rows], y[rows])
+    problem = solvers.make_problem(X[rows], y[rows])
+    (equal,) = mixed_designs(problem, np.full((10, 1), 0.1))
+    model = GreedyMappingSVC(
+        Ramps(knots=problem.mappings.knots_), C=10 / equal.moments.variance, solver="global", tol=0.01
+    ).fit(X[rows], y[rows])
     assert model.lower_bound_ <= record["objective"] and record["lower_bound"] <= model.objective_
     assert model.n_iter_ < 2 * record["nodes"]
 

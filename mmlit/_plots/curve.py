@@ -191,6 +191,8 @@ def warn_of_other_units(models: dict[str, Unwrapped], X: Any) -> None:
         with suppress(ValueError, TypeError):  # X need only suit the first model
             values = seen_by(found, X)[0]
             typical[name] = float(np.median(np.abs(values[values != 0]))) if values.any() else 0.0
+            if (inputs := found.model.model_.inputs) and inputs.places:  # they have no unit
+                typical[name] = np.inf
     first = next(iter(typical.values()))
     if others := [name for name, size in typical.items() if not first / 2 <= size <= 2 * first]:
         warn(
