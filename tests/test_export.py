@@ -313,3 +313,10 @@ def test_both_exports_overlook_a_stray_space_as_the_model_does(tmp_path):
         model, new.assign(job=["head of air", "head of air tests too", "", " ", "nurse"]), tmp_path
     )
     assert_same_classes(model, new[4:], tmp_path)
+
+
+def test_onnx_has_an_additive_table_without_dates(tmp_path):
+    plain = ["age", "balance", "=town", "grade", "constant"]
+    model = MonotoneSVC(kernel="linear", random_state=0).fit(X[plain], THIRDS)
+    assert model.model_.own
+    assert_same_classes(model, NEW[plain], tmp_path)

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['CASES', 'END', 'MOST_ENTRIES', 'OPSETS', 'IR_VERSION', 'words_of', 'level_numbers', 'encoded', 'scaled',
-           'signed_power', 'curved', 'expanded', 'weighted', 'mapped', 'kernel_scores', 'monotone_scores',
-           'mixture_scores', 'expected_target', 'outputs_of', 'to_onnx']
+           'signed_power', 'curved', 'expanded', 'weighted', 'mapped', 'kernel_scores', 'additive_scores',
+           'monotone_scores', 'mixture_scores', 'expected_target', 'outputs_of', 'to_onnx']
 
 # %% ../../nbs/source/export/to_onnx.ipynb #1a243abd
 import os
@@ -23,7 +23,7 @@ from .._core.rows import Array
 from .._core.schema import CALENDAR, Schema
 from .._estimators.model import MixtureModel, MonotoneModel
 from .graph import Graph, Tensor, ramps, weekday_and_month
-from .scorecard import fitted_model
+from .scorecard import alone, fitted_model, probes, remedies
 from .._features.depth import Depth
 from .._features.features import Features, Fill, Weights
 from .._features.inputs import IDENTITY
@@ -51,7 +51,7 @@ def words_of(text: Tensor, n_words: int) -> Tensor:
 def level_numbers(text: Tensor, words: Tensor, n_words: int, schema: Schema, d: int) -> Tensor:
     def look_up(cells: Tensor, keys: list[str], codes: Array, other: float) -> Tensor:
         table = {"keys_strings": keys, "values_floats": codes.astype(float).tolist(), "default_float": other}
-        return cells.LabelEncoder(domain="ai.onnx.ml", **table).cast(float)
+        return cells.LabelEncoder(domain="ai.onnx.ml", **table)
 
     levels = schema.levels[d]
     known = [*levels, *(f"{level}.0" for level in levels if level.isdigit()), *MARKS, "NaN", "NaT"]
@@ -62,7 +62,7 @@ def level_numbers(text: Tensor, words: Tensor, n_words: int, schema: Schema, d: 
     filled = [" ".join(key + (END,) * (n_words - len(key))) + " " for key in keys]
     loose = look_up(words, filled, codes, 0.0 if d in schema.categories else np.nan)
     exact = look_up(text, levels, np.arange(len(levels)) + 1, 0.0)
-    return exact.unless(exact.Equal(0.0), loose)
+    return exact.unless(exact.Equal(np.float32(0)), loose).cast(float)
 
 
 def encoded(graph: Graph, schema: Schema, names: Array | None) -> tuple[Tensor, list[Any]]:
@@ -179,7 +179,20 @@ def kernel_scores(x: Tensor, expansion: Expansion) -> Tensor:
     return Z.cast(np.float32).Scan(body=row, num_scan_inputs=1) + expansion.alpha.sum(axis=0, dtype=float)
 
 
+def additive_scores(x: Tensor, model: MonotoneModel) -> Tensor:
+    values = [np.union1d(probes(model, d), 0) for d in range(len(model.schema.roles))]
+    width = 1 + max(map(len, values))
+    knots = np.array([np.pad(own, (0, width - len(own)), "edge") for own in values])
+    gaps = [0 if d in model.schema.categories else np.nan for d in range(len(knots))]
+    points = model.scores(alone(list(np.c_[knots, gaps]))) - model.intercept
+    points = points.T.reshape(-1, len(knots), width + 1)
+    terms = ramps(x, knots, np.diff(points[..., :-1])).unless(x.IsNaN(), points[:, None, :, -1])
+    return terms.total(False).Transpose()
+
+
 def monotone_scores(x: Tensor, model: MonotoneModel) -> Tensor:
+    if model.own and not (remedies(model) or model.schema.calendars):
+        return additive_scores(x, model)
     scores = mapped(x, model.features) @ model.coef.T.astype(float)
     if own := model.own:
         values = scaled(x, model.depth, model.schema).columns(own.columns)
