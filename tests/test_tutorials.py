@@ -26,7 +26,7 @@ def test_the_skops_recipe_keeps_a_pipeline_with_bigrams(tmp_path):
 
 def test_the_onnx_recipe_gives_the_models_probabilities():
     pytest.importorskip("onnxruntime")
-    cells = json.loads((TUTORIALS / "20_exporting.ipynb").read_text(encoding="utf-8"))["cells"]
+    cells = json.loads((TUTORIALS / "21_exporting.ipynb").read_text(encoding="utf-8"))["cells"]
     names = {}
     exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), names)
     assert names["label"].tolist() == names["model"].predict(names["new"]).tolist()
