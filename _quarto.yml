@@ -88,8 +88,6 @@ website:
           contents: source/saving/*.ipynb
         - section: Exporting
           contents: source/export/*.ipynb
-        - section: Exporting
-          contents: source/export/*.ipynb
         - section: The command line
           contents: source/cli/*.ipynb
         - section: Plots

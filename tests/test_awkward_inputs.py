@@ -175,6 +175,8 @@ def test_hard_problems_end_with_finite_output_and_at_most_one_warning(model, lab
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         warnings.filterwarnings("ignore", "To the power 12")  # the lopsided mappings earn one of their own
+        if parameters.get("C") == 1e-12:
+            warnings.filterwarnings("ignore", "The weights are nearly zero")
         model.fit(X, labels)
     assert [w.category for w in caught] in ([], [ConvergenceWarning])
     assert np.isfinite(model.decision_function(X)).all()

@@ -181,7 +181,7 @@ def test_files_of_every_format_version_predict_explain_plot_and_save_again(file,
             np.testing.assert_allclose(new[method], values, rtol=slack, atol=slack, err_msg=method)
         else:
             assert new[method] == values
-    if hasattr(task, "classes_"):
+    if hasattr(task, "classes_") and not getattr(task, "is_ordered_", False):
         np.testing.assert_allclose(explained.sum(axis=1), task.decision_function(X).ravel(), atol=1e-6)
     for plot in (plot_curve, plot_features, partial(plot_effects, n=1)):
         assert np.ravel(plot(task, X, ax=Figure().subplots()))[0].has_data()

@@ -237,7 +237,8 @@ class MappingEstimator(BaseEstimator, ABC):
             A column for each feature, then "(intercept)", which with a background is the score to expect there, and
             "(kernel)" if there is a kernel and no background. Each row adds up to `decision_function`, or for a
             regressor to `predict`; with `target_curve="learn"`, to a score on the scale of that curve.
-            `attrs["scale"]` names the scale. With more than two classes there is a row for each sample and class.
+            `attrs["scale"]` names the scale. With more than two classes there is a row for each sample and class,
+            unless they are ordered and share one score.
         """
         return explanation.explain(self, X, background, feature_names)
 
