@@ -91,7 +91,7 @@ METHOD = (
 # %% ../../nbs/benchmarks/06_scaling.ipynb #52c65337
 def headline() -> str:
     """The cost of the huge problem as Markdown, for the README."""
-    fits = store.load("scaling").query("rows == @HUGE['rows']").set_index("method")
+    fits = store.load("scaling").query(f"rows == {HUGE['rows']}").set_index("method")
     size = f"{HUGE['rows']:,} rows, {HUGE['columns']:,} columns, {HUGE['rows'] * HUGE['per_row']:,} non-zeros"
     text = f"| One thread, on {size} | Time | Extra memory |\n|:--|--:|--:|\n"
     for name, fit in [("MonotoneSVC", fits.loc["MonotoneSVC"]), ("GreedyMappingSVC", fits.loc["Greedy"])]:
