@@ -37,7 +37,7 @@ LAPTOP = {"width": 1280, "height": 720}
 # The entry of the top bar that a page belongs to: that of the first pattern to match.
 SECTIONS = {
     r"index": None,
-    r"tutorials/.*explorers|source/explore/": "Explorers",
+    r"tutorials/.*explore|source/explore/": "Explorers",
     r"tutorials/|limits": "Get started",
     r"\d_": "Methods",
     r"benchmarks/|experiments/": "Results",
