@@ -164,6 +164,9 @@ def test_a_false_order_is_dropped():
     )
     with pytest.raises(ValueError, match="class_order must list each"):
         MonotoneSVC(class_order=STAGES[1:]).fit(X, y)
+    with pytest.raises(ValueError, match="Ordered classes need"):
+        MonotoneSVC(class_order=STAGES, temperature=1).fit(X, y)
+    assert model.freeze().fit(X, y).score(X, y) > 0.4
 
 
 @pytest.mark.parametrize(("about", "sign"), [(None, 1), ("none", -1)])

@@ -70,7 +70,7 @@ class MonotoneSVC(MonotoneEstimator, MappingClassifier):
         numbers. Text labels have no default, so `monotonic_cst` needs it.
     class_order : list, default=None
         The classes from the lowest to the highest; by default those of an ordered `Categorical`. Three or more then
-        share one score, unless a hyperplane for each does clearly better on held-out rows or `temperature` is given.
+        share one score, unless a hyperplane for each does clearly better on held-out rows. Leave `temperature` learned.
         With `monotonic_cst` they always share one.
     feature_groups : "columns", dict or array-like of shape (n_features,), default=None
         Learn the rising curve for each column, or for each label, instead of one for all. A dict or a Series is
@@ -171,6 +171,10 @@ class MonotoneSVC(MonotoneEstimator, MappingClassifier):
         order = getattr(self, "class_order_", None) or []
         names = [np.asarray(own.classes).tolist() for own in training_sets]
         if len(order) < 3 or not is_learned(self.temperature) or any(set(own) != set(order) for own in names):
+            if len(order) > 2 and (self.class_order is not None or self.monotonic_cst is not None):
+                raise ValueError(
+                    'Ordered classes need temperature="learn", and the same classes in every task.'
+                )
             return super()._fit(training_sets)
         places = np.array([names[0].index(name) for name in order])
         ordered, first = self._fit_to(
@@ -199,7 +203,12 @@ class MonotoneSVC(MonotoneEstimator, MappingClassifier):
 
     def _frozen_settings(self) -> dict[str, Any]:
         is_rare = np.abs(self.offsets_).max() > MOST_DROPPED_OFFSET
-        needs_folds = self.features_.gap_levels or self.schema_.roles.any() or is_rare or self.is_ordered_
+        needs_folds = (
+            self.features_.gap_levels
+            or self.schema_.roles.any()
+            or is_rare
+            or len(self.class_order_ or ()) > 2
+        )
         return super()._frozen_settings() | ({} if needs_folds else {"temperature": self.temperature_})
 
     @lazy_on_dask
